@@ -1,0 +1,73 @@
+#include "analyzer/base/format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct figure unknown = {"unknown"};
+
+struct figure format_count(int64_t count) {
+    if (count == UNKNOWN)
+        return unknown;
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    struct figure figure = {{0}};
+    char *out = figure.text;
+    for (int i = 0; i < length; i++) {
+        if (i > (count < 0) && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return figure;
+}
+
+// One decimal below ten, unless it is the base unit; the last unit takes whatever is left.
+static struct figure scaled(int64_t amount, double step, const char *const *units) {
+    if (amount == UNKNOWN)
+        return unknown;
+    double value = (double)amount;
+    int unit = 0;
+    for (; fabs(value) >= step - 0.5 && units[unit + 1]; unit++)
+        value /= step;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", unit && fabs(value) < 9.95, value,
+             units[unit]);
+    return figure;
+}
+
+struct figure format_time(int64_t duration_ns) {
+    return scaled(duration_ns, 1000, (const char *const[]){"ns", "µs", "ms", "s", NULL});
+}
+
+struct figure format_size(int64_t size_bytes) {
+    struct figure figure =
+        scaled(size_bytes, 1024, (const char *const[]){"B", "KB", "MB", "GB", "TB", NULL});
+    char *zero = strstr(figure.text, ".0 ");
+    if (zero)
+        memmove(zero, zero + 2, strlen(zero + 2) + 1);
+    return figure;
+}
+
+struct figure format_rate(double bytes_per_ns) {
+    if (!isfinite(bytes_per_ns))
+        return unknown;
+    struct figure figure;
+    if (bytes_per_ns < 1)
+        snprintf(figure.text, sizeof figure.text, "%.*f MB/s", bytes_per_ns < 0.01,
+                 bytes_per_ns * 1000);
+    else
+        snprintf(figure.text, sizeof figure.text, "%.*f GB/s", bytes_per_ns < 100, bytes_per_ns);
+    return figure;
+}
+
+struct figure format_share(int64_t part, int64_t whole) {
+    if (part == UNKNOWN || whole <= 0)
+        return unknown;
+    double percent = 100.0 * (double)part / (double)whole;
+    if (part > 0 && percent < 0.05)
+        return (struct figure){"<0.1%"};
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f%%", part && fabs(percent) < 0.95, percent);
+    return figure;
+}

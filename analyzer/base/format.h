@@ -1,0 +1,18 @@
+// Figures as people read them. Each returns its text by value, so that several can be arguments
+// of one printf: format_time(gap_ns).text.
+#pragma once
+
+#include <stdint.h>
+
+// Stands for any figure that is not known. It is null in JSON.
+#define UNKNOWN INT64_MIN
+
+struct figure {
+    char text[40];
+};
+
+struct figure format_count(int64_t count);               // 239,976
+struct figure format_time(int64_t duration_ns);          // 9.1 µs, 45 ms, 1.6 s
+struct figure format_size(int64_t size_bytes);           // 336 B, 32 KB, 1.5 GB, in powers of 1,024
+struct figure format_rate(double bytes_per_ns);          // 24.1 GB/s, in powers of 1,000
+struct figure format_share(int64_t part, int64_t whole); // 79%, 0.4%, <0.1%

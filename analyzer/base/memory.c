@@ -1,0 +1,52 @@
+#define STB_DS_IMPLEMENTATION
+#include "analyzer/base/memory.h"
+
+#include "analyzer/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *require(void *block) {
+    if (!block) {
+        fputs("gapprof: out of memory\n", stderr);
+        exit(STATUS_BAD_INPUT);
+    }
+    return block;
+}
+
+void *memory_resize(void *block, size_t size_bytes) {
+    return require(realloc(block, size_bytes ? size_bytes : 1));
+}
+
+void *memory_zeroed(size_t count, size_t size_bytes) {
+    return require(calloc(count ? count : 1, size_bytes));
+}
+
+static void *adopt(struct arena *arena, void *block) {
+    arrput(arena->blocks, require(block));
+    return block;
+}
+
+void *arena_zeroed(struct arena *arena, size_t count, size_t size_bytes) {
+    return adopt(arena, memory_zeroed(count, size_bytes));
+}
+
+char *arena_copy(struct arena *arena, const char *text) {
+    return text ? adopt(arena, strdup(text)) : NULL;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return adopt(arena, length < 0 ? NULL : text);
+}
+
+void arena_release(struct arena *arena) {
+    FOR_EACH (block, arena->blocks)
+        free(*block);
+    arrfree(arena->blocks);
+}

@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'error.c',
+  'format.c',
+  'memory.c',
+)

@@ -1,0 +1,76 @@
+// Where each device's time went: window = kernel + copy + idle, and idle by cause and by site.
+#pragma once
+
+#include "analyzer/ledger/window.h"
+
+enum cause {
+    CAUSE_COPY_CALL,
+    CAUSE_LAUNCH_CALL,
+    CAUSE_SYNC_CALL,
+    CAUSE_ALLOCATION,
+    CAUSE_OTHER_CALL,
+    CAUSE_LOADING,
+    CAUSE_HOST,
+    CAUSE_HOST_WAITING,
+    CAUSE_QUEUED,
+    CAUSE_PROFILER,
+    CAUSE_UNKNOWN,
+    CAUSE_COUNT
+};
+
+const char *cause_word(enum cause cause); // "copy-call"
+
+struct gap {
+    int64_t start_ns, end_ns;
+    uint32_t device;
+    uint32_t previous_op, next_op; // NONE at a window's edge
+    uint32_t dry_call;             // the call that the thread was in when the GPU ran dry, or NONE
+    int64_t cause_ns[CAUSE_COUNT]; // adds up to the gap
+};
+
+// Visits the window's gaps on every device, each device's in order.
+void ledger_each_gap(const struct model *model, const struct window *window,
+                     void (*visit)(const struct gap *gap, void *context), void *context);
+
+struct time_split {
+    int64_t window_ns, kernel_ns, copy_ns, idle_ns;
+    int64_t cause_ns[CAUSE_COUNT];
+};
+
+struct gap_statistics {
+    int64_t count, total_ns, median_ns, p95_ns;
+};
+
+// The gaps between one site's operations and the next site's.
+struct gap_pair {
+    uint32_t before_site, after_site; // NONE for an operation without a call
+    uint32_t before_op, after_op;     // one example of each
+    struct gap_statistics gaps;
+};
+
+struct device_ledger {
+    uint32_t device;
+    struct time_split time;
+    int64_t pageable_copy_ns; // the part of copy_ns in which a pageable copy ran
+    double occupancy;         // of the kernels' grids, weighted by time; NAN if not known
+    struct gap_statistics gaps;
+    struct gap_pair *pairs;            // by total time, longest first
+    struct time_split startup, ending; // before and after a steady window; else zero
+};
+
+struct site_idle {
+    int64_t cause_ns[CAUSE_COUNT]; // host time goes to the site of the call that follows it
+    uint32_t previous_site;        // the call that most of that host time followed, or NONE
+    // From the return of this site's waits and blocking copies in which the GPU ran dry, to the
+    // next operation. It is a second view of time that cause_ns books under other sites.
+    int64_t restart_ns;
+    int64_t restart_host_ns; // the part of it spent outside CUDA, running or waiting
+};
+
+struct ledger {
+    struct device_ledger *devices; // those that ran anything; none in a host-only trace
+    struct site_idle *sites;       // beside the model's sites, summed over devices
+};
+
+void ledger_compute(struct ledger *ledger, const struct model *model, const struct window *window);
+void ledger_release(struct ledger *ledger);

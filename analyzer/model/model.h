@@ -1,0 +1,168 @@
+// One process's run in memory: what the ledger, the rules and the replay work on.
+//
+// Every array is an stb_ds array, and items refer to each other by index. Whatever the trace
+// held, a model is well formed: indexes are in range or NONE, enums are valid, nothing ends before
+// it starts, a thread's calls do not overlap, sums of times or sizes fit 64 bits, and texts are
+// valid UTF-8.
+#pragma once
+
+#include "analyzer/base/format.h"
+#include "analyzer/base/memory.h"
+#include "trace/api.h"
+#include "trace/records.h"
+
+#define NONE UINT32_MAX
+
+struct frame {
+    const char *function, *file, *module; // each NULL if not known
+    int line;                             // 0 if not known
+    uint64_t address;                     // in the module's file
+    bool python;
+};
+
+// Whose words the advice for a site should use.
+enum dialect {
+    DIALECT_RUNTIME,
+    DIALECT_DRIVER,
+    DIALECT_PYTORCH,
+    DIALECT_CUPY,
+    DIALECT_JAX,
+    DIALECT_OPENACC,
+    DIALECT_COUNT
+};
+
+struct stack {
+    struct frame *frames;         // innermost first, with inlined functions expanded
+    uint32_t user_frame;          // the innermost frame in the user's own code, or NONE
+    const char *library_function; // what that frame called, if it was a library, else NULL
+    enum dialect dialect;
+};
+
+// A place in the user's code together with the call that it makes, and for a copy its direction.
+// A helper that wraps a CUDA call is one site for each line that calls the helper.
+struct site {
+    const char *label; // "flux.cu:32", "main+0x1a4", or without stacks "cudaMemcpy h2d 32 KB"
+    const char *file, *function; // NULL if not known
+    int line;                    // 0 if not known
+    const char *api_name;
+    const struct api *api;
+    enum direction direction;
+    const char *library_function; // such as "cublasSetVector", or NULL
+    enum dialect dialect;
+    struct frame *callers; // the user's frames above it, innermost first
+    uint32_t stack;        // one of its stacks, or NONE
+};
+
+struct stream {
+    uint64_t handle;   // STREAM_LEGACY, STREAM_PER_THREAD or the program's handle
+    uint32_t device;   // NONE if it never ran anything and no call names its device
+    bool non_blocking; // exempt from the legacy stream's implicit waits
+};
+
+// What many calls have in common. Calls of one shape have one site and one thread.
+struct call_shape {
+    const struct api *api;
+    const char *api_name;
+    uint32_t site;
+    uint32_t stack;  // or NONE
+    uint32_t thread; // index into threads
+    uint32_t stream; // or NONE. Each device's legacy stream and each thread's own are distinct.
+    uint32_t device; // or NONE
+    uint64_t handle; // the event or executable graph, or 0
+    uint64_t dst_pitch, src_pitch, width_bytes;
+    enum direction direction; // from its operations where there are any
+    int result, flags, numa_node;
+};
+
+struct call {
+    int64_t start_ns, end_ns;
+    uint64_t dst, src; // 0 if not known
+    int64_t size_bytes;
+    uint32_t shape;
+    uint32_t first_op;    // its earliest operation, or NONE: captured and failed calls have none
+    uint32_t recorder_ns; // gapprof's own work, just before start_ns
+    uint32_t off_cpu_us;  // of the time between the thread's previous call and this one
+};
+
+struct op_shape {
+    enum op_kind kind;
+    const char *name;     // a kernel's full demangled name, else NULL
+    uint32_t device;      // index into devices
+    uint32_t peer_device; // or NONE
+    int stream_id;        // CUPTI's number
+    enum direction direction;
+    enum memory memory;
+    int copies;      // more than 1 for a batch
+    float occupancy; // the share of the device's threads that the grid can fill: 0 to 1, or NAN
+};
+
+struct op {
+    int64_t start_ns, end_ns;
+    int64_t size_bytes;
+    uint32_t shape;
+    uint32_t call;         // or NONE
+    uint32_t next_of_call; // the same call's next operation by start, or NONE
+};
+
+struct thread {
+    int id;
+    uint32_t *calls; // in order
+};
+
+struct range {
+    const char *name; // equal names share one pointer
+    uint32_t thread;
+    int64_t start_ns, end_ns; // one that was never closed ends with the trace
+};
+
+struct period {
+    int64_t start_ns, end_ns;
+    uint32_t thread; // NONE for the whole process
+};
+
+struct calibration_entry {
+    const char *name;
+    int64_t size_bytes;
+    double value;
+};
+
+struct model {
+    struct arena arena;
+    const char *path, *program, *command, *host; // never NULL
+    int pid;
+    int rank; // or -1
+    int driver_version;
+    int64_t origin_unix_ns; // or UNKNOWN
+    int64_t end_ns;         // the last moment that anything was recorded
+    int64_t dropped_records;
+    bool complete, device_activity, imported, hashed, has_cpu_time, wsl;
+    const char **notes; // what the reader should know about this trace's limits
+
+    struct trace_device *devices;
+    struct thread *threads;
+    struct stream *streams;
+    struct stack *stacks;
+    struct site *sites;
+    struct call_shape *call_shapes;
+    struct op_shape *op_shapes;
+    struct call *calls;       // by start
+    struct op *ops;           // by start, over all devices
+    uint64_t *content_hashes; // beside calls if `hashed`, else NULL; 0 where there is none
+    struct range *ranges;     // by start
+    struct period *periods[PERIOD_KIND_COUNT]; // each by start
+    struct calibration_entry *calibration;     // as stored in the trace, if at all
+};
+
+void model_destroy(struct model *model);
+
+static inline const struct call_shape *shape_of_call(const struct model *model,
+                                                     const struct call *call) {
+    return &model->call_shapes[call->shape];
+}
+
+static inline const struct op_shape *shape_of_op(const struct model *model, const struct op *op) {
+    return &model->op_shapes[op->shape];
+}
+
+// The index of the first call that starts at or after `time_ns`; the count if there is none.
+uint32_t model_first_call_from(const struct model *model, int64_t time_ns);

@@ -1,0 +1,149 @@
+// Everything that a report says, about one process or a whole job. The outputs see only this.
+//
+// It points into no model, so a job's traces can be loaded one at a time. Arrays are stb_ds
+// arrays, texts belong to the arena, and a figure that is not known is UNKNOWN or NAN.
+#pragma once
+
+#include "analyzer/ledger/ledger.h"
+
+enum { DEFAULT_SMALL_BYTES = 64 * 1024 };
+
+struct report_options {
+    struct scope scope;
+    int64_t small_bytes;
+    bool without_source; // leave source excerpts out, for sharing
+    bool with_timeline;  // only the HTML report draws one
+};
+
+struct report_place {
+    const char *label, *file, *function;
+    int line;
+};
+
+struct report_site {
+    struct report_place place;
+    const char *api, *library_function;
+    struct report_place *callers;
+    const char *source;   // the line's text, or NULL
+    const char **excerpt; // the lines around it, from excerpt_line on
+    int excerpt_line;
+    int64_t calls, size_bytes, call_ns, device_ns; // over the whole capture, or the range
+    int64_t idle_ns, cause_ns[CAUSE_COUNT];        // in the window
+    const char *previous_label;                    // the line before its host time, or NULL
+};
+
+struct report_saving {
+    int64_t saving_ns, low_ns, high_ns;
+};
+
+struct report_fix {
+    const char *name;
+    const char **with;     // the fixes that it needs, whose effect the saving includes
+    const char *change;    // in this program's terms; for advice, all there is
+    const char *condition; // what must hold that a trace cannot show, or NULL
+    const char *doubt;     // why the trace speaks against it, or NULL. Such a fix ranks last.
+    struct report_saving saving;
+    bool gains_nothing; // listed because people expect it to help
+    bool suggested;     // part of the report's `together`
+};
+
+// A few passes of the program around a finding, with times from the first call shown.
+struct report_sketch {
+    struct report_bar {
+        const char *lane; // "thread 1", "stream 2"
+        const char *label;
+        const char *kind; // "call", "kernel", "copy" or "memset"
+        int64_t start_ns, end_ns;
+        bool changed; // the fix touches it
+    } * bars;
+    int64_t duration_ns;
+};
+
+struct report_finding {
+    const char *id; // stable across runs, and when lines move
+    const char *rule;
+    const char *title;     // "239,976 small uploads, 32 KB each, pageable"
+    const char **evidence; // whole sentences
+    int64_t cost_ns;
+    struct report_site *sites;
+    struct report_fix *fixes;                 // the best first
+    bool headline;                            // worth acting on
+    bool startup;                             // one-off work outside the window
+    int processes;                            // how many of the job's processes have it
+    int worst_process;                        // index of the process that its figures come from
+    int64_t instance_ns;                      // when a typical instance starts, in that process
+    struct report_sketch recorded, predicted; // that instance, and with the best fix; may be empty
+};
+
+struct report_gap_pair {
+    const char *before, *after; // the operations in words: "upload of 64 KB", "kernel decode"
+    struct report_place before_place, after_place;
+    const char *before_api, *after_api;
+    struct gap_statistics gaps;
+};
+
+struct report_device {
+    int process; // index into processes
+    struct trace_device properties;
+    struct time_split time, startup, ending;
+    int64_t pageable_copy_ns;
+    double occupancy;
+    struct gap_statistics gaps;
+    struct report_gap_pair *pairs;
+};
+
+struct report_transfer {
+    enum direction direction;
+    enum memory memory;
+    int64_t count, small_count, size_bytes, device_ns;
+    struct report_size_class {
+        int64_t up_to_bytes; // powers of four
+        int64_t count, size_bytes, device_ns;
+    } * classes;
+};
+
+struct report_range {
+    const char *name;
+    int64_t instances;
+    struct time_split time; // summed over devices
+};
+
+struct report_process {
+    const char *path, *program, *command, *host;
+    int pid, rank;
+    int64_t baseline_ns;
+};
+
+// The machine, as far as a calibration or the built-in figures describe it.
+struct report_machine {
+    bool calibrated;
+    int64_t least_gap_ns; // between two operations that were queued ahead
+    int link_generation, link_width, max_link_generation, max_link_width; // 0 if not known
+    struct report_bandwidth {
+        int64_t size_bytes;
+        double pinned_up, pageable_up, pinned_down, pageable_down; // bytes a nanosecond
+    } * bandwidth;
+};
+
+struct report {
+    struct arena arena;
+    struct report_options options;
+    enum window_kind window_kind;
+    bool complete, device_activity;
+    int64_t dropped_records;
+    const char **notes;
+
+    struct report_process *processes;
+    struct report_device *devices;
+    struct report_transfer *transfers;
+    struct report_site *sites; // by idle time, then by time in calls
+    struct report_range *ranges;
+    struct report_machine machine;
+
+    int64_t baseline_ns;             // the longest window, as it would be without tracing
+    int64_t tracing_ns;              // how much longer tracing made that window
+    struct report_finding *findings; // by their best saving
+    struct report_saving together;   // all suggested fixes, replayed at once
+};
+
+void report_destroy(struct report *report);

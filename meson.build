@@ -1,0 +1,24 @@
+project('gapprof', 'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DGAPPROF_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+  '-Wwrite-strings', '-Wpointer-arith', '-fvisibility=hidden',
+  language: 'c')
+
+root = include_directories('.')
+embed = generator(find_program('scripts/embed'), output: '@PLAINNAME@.c',
+  arguments: ['@INPUT@', '@OUTPUT@'])
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+libdl = cc.find_library('dl')
+sqlite = dependency('sqlite3')
+
+subdir('trace')
+subdir('analyzer')
+subdir('tests')

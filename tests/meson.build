@@ -1,0 +1,7 @@
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  message('cmocka was not found, so the tests are left out')
+  subdir_done()
+endif
+
+subdir('unit')

@@ -1,0 +1,41 @@
+#include "analyzer/base/format.h"
+#include "tests/unit/unit.h"
+#include "trace/utf8.h"
+
+TEST(counts_are_grouped_in_thousands) {
+    assert_string_equal(format_count(999).text, "999");
+    assert_string_equal(format_count(239976).text, "239,976");
+    assert_string_equal(format_count(-123456).text, "-123,456");
+    assert_string_equal(format_count(UNKNOWN).text, "unknown");
+}
+
+TEST(times_and_sizes_take_the_nearest_unit) {
+    assert_string_equal(format_time(9140).text, "9.1 µs");
+    assert_string_equal(format_time(999700).text, "1.0 ms");
+    assert_string_equal(format_time(-45000000).text, "-45 ms");
+    assert_string_equal(format_size(336).text, "336 B");
+    assert_string_equal(format_size(2048).text, "2 KB");
+    assert_string_equal(format_size(1536 << 20).text, "1.5 GB");
+}
+
+TEST(a_small_share_is_not_shown_as_zero) {
+    assert_string_equal(format_share(0, 100).text, "0%");
+    assert_string_equal(format_share(1, 100000).text, "<0.1%");
+    assert_string_equal(format_share(4, 1000).text, "0.4%");
+    assert_string_equal(format_share(79, 100).text, "79%");
+}
+
+TEST(invalid_bytes_become_question_marks) {
+    char text[] = "caf\xc3\xa9 \xe9 \xc0\xaf \xed\xa0\x80 \xf0\x9f\x98\x80 \xe2\x82";
+    assert_string_equal(utf8_repair(text), "caf\xc3\xa9 ? ?? ??? \xf0\x9f\x98\x80 ??");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counts_are_grouped_in_thousands),
+        cmocka_unit_test(times_and_sizes_take_the_nearest_unit),
+        cmocka_unit_test(a_small_share_is_not_shown_as_zero),
+        cmocka_unit_test(invalid_bytes_become_question_marks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

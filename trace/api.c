@@ -1,0 +1,40 @@
+#include "trace/api.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct api apis[] = {
+#define API(name, action, traits) {#name, API_##action, traits},
+#include "trace/api_table.h"
+#undef API
+};
+
+static bool is_version(const char *suffix) {
+    return suffix[0] == 'v' && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
+}
+
+bool api_plain_name(const char *name, char plain[API_NAME_MAX]) {
+    snprintf(plain, API_NAME_MAX, "%s", name + strspn(name, "_"));
+    bool per_thread = false;
+    for (char *last = strrchr(plain, '_'); last; last = strrchr(plain, '_')) {
+        if (!strcmp(last, "_ptds") || !strcmp(last, "_ptsz"))
+            per_thread = true;
+        else if (!is_version(last + 1))
+            break;
+        *last = '\0';
+    }
+    return per_thread;
+}
+
+const struct api *api_find(const char *plain_name) {
+    static const struct api other = {.name = "", .action = API_OTHER};
+    for (size_t i = 0; i < sizeof apis / sizeof *apis; i++)
+        if (!strcmp(apis[i].name, plain_name))
+            return &apis[i];
+    return &other;
+}
+
+bool api_issues_work(const struct api *api) {
+    return api->action == API_COPY || api->action == API_MEMSET || api->action == API_KERNEL ||
+           api->action == API_GRAPH_LAUNCH;
+}

@@ -1,0 +1,13 @@
+# SQLite is left for each user of this library to link: the recorder needs a private copy.
+trace_lib = static_library('trace',
+  files(
+    'api.c',
+    'id_map.c',
+    'records.c',
+    'utf8.c',
+    'writer.c',
+  ),
+  embed.process('schema.sql'),
+  include_directories: root,
+  dependencies: sqlite.partial_dependency(compile_args: true),
+  pic: true)

@@ -1,0 +1,27 @@
+#include "trace/records.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t trace_hash(const void *bytes, size_t size_bytes, uint64_t seed) {
+    // Small ids are reserved: 0 means none, and 1 is the Python module.
+    return (XXH3_64bits_withSeed(bytes, size_bytes, seed) >> 1) | 2;
+}
+
+uint64_t trace_text_id(const char *text) {
+    return trace_hash(text, strlen(text), 0);
+}
+
+const char *direction_word(enum direction direction) {
+    static const char *const words[DIRECTION_COUNT] = {"unknown", "h2d", "d2h",
+                                                       "d2d",     "p2p", "h2h"};
+    return words[direction];
+}
+
+const char *memory_word(enum memory memory) {
+    static const char *const words[MEMORY_COUNT] = {"unknown", "pageable", "pinned", "device",
+                                                    "managed"};
+    return words[memory];
+}

@@ -1,0 +1,158 @@
+// What a trace holds. The numbers of these enums are stored, so they never change.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TRACE_FORMAT_VERSION 1
+#define TRACE_APPLICATION_ID 0x47617050 // "GapP"
+
+// The end of a range or period that is still open, and an end that was never recorded.
+#define TRACE_OPEN_END INT64_MAX
+
+enum direction {
+    DIRECTION_UNKNOWN,
+    DIRECTION_H2D,
+    DIRECTION_D2H,
+    DIRECTION_D2D,
+    DIRECTION_P2P,
+    DIRECTION_H2H,
+    DIRECTION_COUNT
+};
+
+// The kind of a copy's host side, or MEMORY_DEVICE where it has none.
+enum memory {
+    MEMORY_UNKNOWN,
+    MEMORY_PAGEABLE,
+    MEMORY_PINNED,
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_COUNT
+};
+
+enum op_kind { OP_KERNEL, OP_COPY, OP_MEMSET, OP_KIND_COUNT };
+
+enum period_kind {
+    PERIOD_CAPTURE,    // calls were being recorded; a trace without any was captured throughout
+    PERIOD_LOSS,       // records of this time are missing
+    PERIOD_PROFILER,   // CUPTI or gapprof held the thread up
+    PERIOD_LOADING,    // the driver loaded or compiled a module inside some call
+    PERIOD_QUEUE_FULL, // a call waited for room in the driver's command queue
+    PERIOD_KIND_COUNT
+};
+
+// A call's stream is one of these or the handle that the program passed. A null stream is stored
+// as the default stream that it stood for.
+enum { STREAM_NONE = 0, STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
+
+// Keys of the `meta` table.
+#define META_SOURCE "source"                   // "recorder" or "nsys"
+#define META_VERSION "gapprof_version"         // text
+#define META_PROGRAM "program"                 // short name, such as "flux" or "train.py"
+#define META_COMMAND "command"                 // the command line, quoted for a shell
+#define META_HOST "host"                       // host name
+#define META_PID "pid"                         // integer
+#define META_RANK "rank"                       // integer; absent outside a launcher
+#define META_ORIGIN "origin_unix_ns"           // the wall clock at time 0
+#define META_DEVICE_ACTIVITY "device_activity" // 1 if kernels and copies were recorded on the GPU
+#define META_CPU_TIME "cpu_time"               // 1 if off_cpu_ns was measured
+#define META_HASHED "hashed"                   // 1 if uploads were hashed
+#define META_DRIVER "driver_version"           // as cuDriverGetVersion gives it
+#define META_CUPTI "cupti_version"             // as cuptiGetVersion gives it
+#define META_WSL "wsl"                         // 1 under WSL
+#define META_COMPLETE "complete"               // 1 once the run has ended cleanly
+
+// Shapes are hashed as bytes, so they have no padding.
+struct trace_call_shape {
+    uint64_t api_id;   // text id of the name, without prefixes and suffixes
+    uint64_t stack_id; // 0 without a stack
+    uint64_t stream;
+    uint64_t handle;                            // the event or executable graph, if any
+    uint64_t dst_pitch, src_pitch, width_bytes; // 0 unless the copy has rows
+    int32_t thread;                             // system thread id
+    int32_t device;                             // the current one, or -1
+    int32_t result;
+    int32_t direction; // as far as the arguments tell
+    int32_t flags;     // the call's flags argument
+    int32_t numa_node; // where the thread ran, or -1
+};
+
+struct trace_call {
+    struct trace_call_shape shape;
+    int64_t id; // positive and unique; operations refer to it
+    int64_t start_ns, end_ns;
+    uint64_t size_bytes;
+    uint64_t dst, src;     // an allocation, free or registration has its address in dst
+    int64_t recorder_ns;   // gapprof's own work, just before start_ns
+    int64_t off_cpu_ns;    // how much of the time since the thread's last call it did not run
+    uint64_t content_hash; // of an upload's bytes, or 0
+};
+
+struct trace_op_shape {
+    uint64_t name_id; // a kernel's name as a text id, else 0
+    uint64_t blocks;
+    int32_t threads_per_block;
+    int32_t kind;
+    int32_t device, stream; // CUPTI's numbers
+    int32_t direction, memory;
+    int32_t peer_device; // the other end of a peer copy, else -1
+    int32_t copies;      // how many copies of a batch this record stands for; 0 for other kinds
+};
+
+struct trace_op {
+    struct trace_op_shape shape;
+    int64_t call_id; // 0 if not known
+    int64_t start_ns, end_ns;
+    uint64_t size_bytes;
+};
+
+// Writing a range again under the same id replaces it, which is how an open one is closed.
+struct trace_range {
+    int64_t id;
+    uint64_t name_id;
+    int64_t start_ns, end_ns;
+    int32_t thread;
+};
+
+// Writing a period again with the same kind, start and thread replaces it.
+struct trace_period {
+    int64_t start_ns, end_ns;
+    int64_t lost_records;
+    int32_t kind;
+    int32_t thread; // 0 for the whole process
+};
+
+struct trace_device {
+    char name[128];
+    char uuid[48];
+    uint64_t memory_bytes;
+    int32_t id;
+    int32_t compute_capability; // 90 for 9.0
+    int32_t multiprocessors, threads_per_multiprocessor, copy_engines;
+    int32_t numa_node; // or -1
+};
+
+// Python frames follow the native ones, innermost first. They belong to this module, their
+// address is a hash of their symbol, and the recorder writes that symbol itself.
+#define TRACE_PYTHON_MODULE_ID 1
+#define TRACE_PYTHON_MODULE_PATH "<python>"
+
+struct trace_frame {
+    uint64_t module_id; // 0 outside any module
+    uint64_t address;   // a return address less the module's load bias: an address in its ELF file
+};
+
+struct trace_symbol {
+    struct trace_frame frame;
+    int32_t level;
+    int32_t line;                // 0 if not known
+    const char *function, *file; // NULL if not known
+};
+
+// A positive 63-bit id for a text, stack or module with this content.
+uint64_t trace_hash(const void *bytes, size_t size_bytes, uint64_t seed);
+uint64_t trace_text_id(const char *text);
+
+const char *direction_word(enum direction direction);
+const char *memory_word(enum memory memory);

@@ -1,0 +1,47 @@
+// Writes a new trace. One thread uses a writer at a time.
+//
+// The first failure sticks: later writes do nothing, and commit reports it. What was committed
+// before it stays a valid trace.
+#pragma once
+
+#include "trace/records.h"
+
+struct trace_writer;
+
+enum trace_commit { COMMIT_DONE, COMMIT_BUSY, COMMIT_FAILED };
+
+// `path` is a missing or empty file; create it first to choose its mode. Returns NULL only
+// without memory: see trace_writer_error for other failures.
+struct trace_writer *trace_writer_create(const char *path);
+
+// Discards whatever has not been committed.
+void trace_writer_destroy(struct trace_writer *writer);
+
+// The cause of the first failure, or NULL.
+const char *trace_writer_error(const struct trace_writer *writer);
+
+// Rows stay in memory until they are committed. COMMIT_BUSY means that a reader holds the file:
+// nothing is lost, and the caller tries again.
+enum trace_commit trace_writer_commit(struct trace_writer *writer);
+size_t trace_writer_uncommitted_rows(const struct trace_writer *writer);
+
+// Calls are cheapest in rising order of id. A call whose id is taken is left out and counted.
+void trace_write_call(struct trace_writer *writer, const struct trace_call *call);
+int64_t trace_writer_refused_calls(const struct trace_writer *writer);
+
+void trace_write_op(struct trace_writer *writer, const struct trace_op *op);
+void trace_write_range(struct trace_writer *writer, const struct trace_range *range);
+void trace_write_period(struct trace_writer *writer, const struct trace_period *period);
+void trace_write_device(struct trace_writer *writer, const struct trace_device *device);
+void trace_write_stream(struct trace_writer *writer, uint64_t handle, bool non_blocking);
+void trace_write_note(struct trace_writer *writer, const char *text);
+void trace_write_meta_text(struct trace_writer *writer, const char *key, const char *value);
+void trace_write_meta_number(struct trace_writer *writer, const char *key, int64_t value);
+
+// Writing any of these a second time changes nothing. A text's id is trace_text_id(text).
+uint64_t trace_write_text(struct trace_writer *writer, const char *text);
+void trace_write_module(struct trace_writer *writer, uint64_t id, const char *path,
+                        const char *build_id);
+void trace_write_stack(struct trace_writer *writer, uint64_t id, const struct trace_frame *frames,
+                       size_t count);
+void trace_write_symbol(struct trace_writer *writer, const struct trace_symbol *symbol);
