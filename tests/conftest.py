@@ -1,0 +1,94 @@
+"""What every end-to-end test shares: the programs under test and a clean environment.
+
+GAPPROF_BUILD names the build folder, by default build/. GAPPROF_BIN and GAPPROF_LIBRARY put
+another command and recorder in the place of that folder's, such as those of an unpacked bundle.
+"""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("GAPPROF_BUILD", ROOT / "build")).resolve()
+COMMAND = Path(os.environ.get("GAPPROF_BIN", BUILD / "analyzer/commands/gapprof")).resolve()
+LIBRARY = Path(os.environ.get("GAPPROF_LIBRARY", BUILD / "preload/libgapprof.so")).resolve()
+
+# Only a hang takes this long, even under a sanitizer on a loaded machine.
+TIMEOUT_S = 300
+
+
+def gpu_present():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+def pytest_collection_modifyitems(items):
+    gpu_tests = [item for item in items if item.get_closest_marker("gpu")]
+    if gpu_tests and not gpu_present():
+        for item in gpu_tests:
+            item.add_marker(pytest.mark.skip(reason="needs an NVIDIA GPU and its driver"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    """Keeps the developer's own settings and calibration away from every test and fixture."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("GAPPROF_") or name == "NO_COLOR":
+                patch.delenv(name)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """Keeps one test's calibration from the next."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The checkout."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build folder."""
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def library():
+    """The path of libgapprof.so."""
+    if not LIBRARY.parent.is_dir():
+        pytest.skip("needs the recorder, which is built only with a CUDA toolkit")
+    # The loader would only warn about a missing library, and run the program without it.
+    assert LIBRARY.is_file(), f"{LIBRARY} has not been built"
+    return LIBRARY
+
+
+class Command:
+    """Runs gapprof and checks its exit status, unless that is given as None."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *arguments, status=0, **options):
+        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                    "encoding": "utf-8", "timeout": TIMEOUT_S}
+        result = subprocess.run([self.path, *map(str, arguments)], **{**defaults, **options})
+        assert status in (None, result.returncode), \
+            f"exit status {result.returncode}, not {status}:\n{result.stderr}"
+        return result
+
+
+@pytest.fixture(scope="session")
+def gapprof():
+    """gapprof("report", trace, status=0); other keywords go to subprocess.run."""
+    return Command(COMMAND)
