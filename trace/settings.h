@@ -1,0 +1,52 @@
+// The recorder's settings. Each is both a GAPPROF_ variable and a flag of `gapprof run`.
+// The parsers take any letter case and do not depend on the locale.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum setting_id {
+    SETTING_OUTPUT,
+    SETTING_HOST_ONLY,
+    SETTING_HASH,
+    SETTING_DELAY,
+    SETTING_DURATION,
+    SETTING_CAPTURE,
+    SETTING_NO_REPORT,
+    SETTING_NO_CALIBRATE,
+    SETTING_CUPTI,
+    SETTING_SHARED,
+    SETTING_COUNT
+};
+
+enum value_kind { VALUE_SWITCH, VALUE_PATH, VALUE_DURATION, VALUE_CAPTURE };
+
+struct setting {
+    const char *flag; // without the dashes
+    const char *variable;
+    enum value_kind kind;
+    const char *placeholder; // stands for the value in help; NULL for a switch
+    const char *help;
+};
+
+extern const struct setting setting_table[SETTING_COUNT];
+
+// `gapprof run` puts a file's path in this variable. Each recorder below it appends the absolute
+// path of its trace to that file, with a NUL after it, and leaves the report to `run`.
+#define RUN_LIST_VARIABLE "GAPPROF_RUN_LIST"
+
+// NULL if the setting takes this value. Otherwise what it takes, worded to follow "expected".
+const char *setting_check(const struct setting *setting, const char *value);
+
+enum capture_trigger {
+    CAPTURE_ALWAYS,
+    CAPTURE_PROFILER, // from cudaProfilerStart to cudaProfilerStop
+    CAPTURE_RANGE,    // inside an NVTX range
+};
+
+// Each returns false, and leaves its results alone, if the text is no such value.
+bool parse_switch(const char *text, bool *on);               // 1, 0, yes, no, on, off, true, false
+bool parse_duration(const char *text, int64_t *duration_ns); // 1.5s, 500ms, 2min; bare: seconds
+bool parse_size(const char *text, uint64_t *size_bytes);     // 4096, 64k, 64KB, 1.5MiB; k is 1024
+// "profiler" or "nvtx:NAME". `range_name` then points into the text, or is NULL.
+bool parse_capture(const char *text, enum capture_trigger *trigger, const char **range_name);
