@@ -1,0 +1,14 @@
+// Function and kernel names as people read them.
+#pragma once
+
+#include "analyzer/base/memory.h"
+
+// The demangled form of a C++ name, else the name itself.
+const char *name_demangle(struct arena *arena, const char *name);
+
+// Drops the return type, template arguments and parameters, and outer namespaces where the rest is
+// still long: "void at::native::fill<float, 4>(int, float*)" gives "at::native::fill<…>".
+const char *name_shorten(struct arena *arena, const char *name);
+
+// The same without template marks or scopes: "fill".
+const char *name_unqualified(struct arena *arena, const char *name);
