@@ -1,5 +1,6 @@
 #include "trace/records.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL
@@ -12,6 +13,14 @@ uint64_t trace_hash(const void *bytes, size_t size_bytes, uint64_t seed) {
 
 uint64_t trace_text_id(const char *text) {
     return trace_hash(text, strlen(text), 0);
+}
+
+void trace_device_set_uuid(struct trace_device *device, const unsigned char bytes[16]) {
+    char *out = stpcpy(device->uuid, "GPU");
+    for (int i = 0; i < 16; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        out += snprintf(out, 4, "%s%02x", starts_group ? "-" : "", bytes[i]);
+    }
 }
 
 const char *direction_word(enum direction direction) {

@@ -133,6 +133,9 @@ struct trace_device {
     int32_t numa_node; // or -1
 };
 
+// Spells the driver's 16 bytes as nvidia-smi does: "GPU-01234567-89ab-…".
+void trace_device_set_uuid(struct trace_device *device, const unsigned char bytes[16]);
+
 // Python frames follow the native ones, innermost first. They belong to this module, their
 // address is a hash of their symbol, and the recorder writes that symbol itself.
 #define TRACE_PYTHON_MODULE_ID 1

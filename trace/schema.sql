@@ -46,6 +46,8 @@ CREATE TABLE frames (
 CREATE TABLE symbols (
     module_id INTEGER, address INTEGER, level INTEGER, function TEXT, file TEXT, line INTEGER,
     PRIMARY KEY (module_id, address, level)) WITHOUT ROWID;
+-- A source is quoted only while its content still has this hash.
+CREATE TABLE sources (path TEXT PRIMARY KEY, content_hash INTEGER) WITHOUT ROWID;
 
 CREATE VIEW calls AS
 SELECT e.id, t.text AS api, s.thread, e.start_ns, e.start_ns + e.duration_ns AS end_ns, s.result,

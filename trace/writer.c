@@ -1,6 +1,7 @@
 #include "trace/writer.h"
 
 #include "trace/id_map.h"
+#include "trace/source_file.h"
 #include "trace/utf8.h"
 
 #include <sqlite3.h>
@@ -33,6 +34,7 @@ enum table {
     MODULES,
     FRAMES,
     SYMBOLS,
+    SOURCES,
     TABLE_COUNT
 };
 
@@ -56,6 +58,7 @@ static const struct {
     [MODULES] = {"OR IGNORE INTO modules (path, build_id, id)", 3},
     [FRAMES] = {"OR IGNORE INTO frames", 4},
     [SYMBOLS] = {"OR IGNORE INTO symbols (function, file, module_id, address, level, line)", 6},
+    [SOURCES] = {"OR IGNORE INTO sources", 2},
 };
 
 struct batch {
@@ -340,4 +343,13 @@ void trace_write_symbol(struct trace_writer *writer, const struct trace_symbol *
     bind_text(writer, SYMBOLS, 2, symbol->file);
     INSERT(writer, SYMBOLS, symbol->frame.module_id, symbol->frame.address, symbol->level,
            symbol->line ? symbol->line : TRACE_OPEN_END);
+}
+
+void trace_write_source(struct trace_writer *writer, const char *path, int64_t started_unix_ns) {
+    uint64_t key = trace_hash(path, strlen(path), SOURCES);
+    if (writer->error[0] || id_map_get(writer->known, key))
+        return;
+    id_map_put(writer->known, key, key);
+    bind_text(writer, SOURCES, 1, path);
+    INSERT(writer, SOURCES, source_file_hash(path, started_unix_ns));
 }

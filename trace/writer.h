@@ -45,3 +45,6 @@ void trace_write_module(struct trace_writer *writer, uint64_t id, const char *pa
 void trace_write_stack(struct trace_writer *writer, uint64_t id, const struct trace_frame *frames,
                        size_t count);
 void trace_write_symbol(struct trace_writer *writer, const struct trace_symbol *symbol);
+
+// Reads a Python file once, for its hash. That is 0 if it was edited after the program started.
+void trace_write_source(struct trace_writer *writer, const char *path, int64_t started_unix_ns);
