@@ -2,4 +2,5 @@ analyzer_sources += files(
   'error.c',
   'format.c',
   'memory.c',
+  'statistics.c',
 )
