@@ -1,8 +1,11 @@
 # SQLite is left for each user of this library to link: the recorder needs a private copy.
 trace_lib = static_library('trace',
   files(
+    'amend.c',
     'api.c',
+    'database.c',
     'id_map.c',
+    'reader.c',
     'records.c',
     'source_file.c',
     'settings.c',

@@ -1,0 +1,46 @@
+// Opens a SQLite file that may come from anyone: a trace, or an export to import.
+//
+// None of the file's own views, triggers, virtual tables, generated columns or functions ever run,
+// as long as each table passes database_has_table before it is read.
+#pragma once
+
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct database {
+    sqlite3 *db;
+    char *path;         // as it was given, for messages
+    char *opened_path;  // absolute; that of the copy if there is one
+    char *copy_folder;  // holds the copy in which a killed run was recovered, else NULL
+    int64_t size_bytes; // when it was opened
+    char error[1024];   // the first failure, as one line that names the file; else empty
+};
+
+// Opens for reading. Close the database whether or not this succeeds.
+bool database_open(struct database *database, const char *path);
+// Opens for writing, and never waits for a lock.
+bool database_open_writable(struct database *database, const char *path);
+void database_close(struct database *database);
+
+// These keep the first failure only. The format follows the file's name: "is empty".
+bool database_fail(struct database *database, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool database_check(struct database *database, int status);
+
+// NULL once anything has failed. The caller finalizes the statement.
+sqlite3_stmt *database_prepare(struct database *database, const char *sql);
+// Whether there is another row. It is false on failure too.
+bool database_step(struct database *database, sqlite3_stmt *statement);
+// The first column of the first row, or 0. `sql` is a format of sqlite3_mprintf.
+int64_t database_number(struct database *database, const char *sql, ...);
+
+// Whether a plain table has this name. Anything else under that name is a failure.
+bool database_has_table(struct database *database, const char *name);
+// The column's place in the primary key, from 1; 0 if it is no part of it; -1 if it is missing.
+int database_column_key(struct database *database, const char *table, const char *column);
+
+bool database_is_nsys_export(struct database *database);
+
+// The path as one word of a shell command, for messages. Free it with sqlite3_free.
+char *database_shell_word(const char *path);

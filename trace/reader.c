@@ -1,0 +1,420 @@
+#include "trace/reader.h"
+
+#include "trace/database.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BATCH_ROWS = 16384, // about 5 ms, far less than a recorder's commit is ready to wait
+    MAX_KEY_COLUMNS = 3,
+    MILLION = 1000 * 1000,
+    MAX_FILE_GB = 16,   // more than the limits on rows allow
+    MAX_TEXT_MB = 512,  // of all texts together
+    MIN_ROW_BYTES = 4,  // no row takes less of a file, so more rows mean that pages form a loop
+    QUIET_SECONDS = 60, // a recorder on another host counts as gone after this long
+};
+
+enum table {
+    OPS,
+    CALLS,
+    OP_SHAPES,
+    CALL_SHAPES,
+    RANGES,
+    PERIODS,
+    DEVICES,
+    STREAMS,
+    NOTES,
+    META,
+    TEXTS,
+    MODULES,
+    FRAMES,
+    SYMBOLS,
+    CALIBRATION,
+    TABLE_COUNT
+};
+
+// A row's columns are those of its key, then the others.
+static const struct {
+    const char *name, *key, *others;
+    int max_rows;
+} tables[TABLE_COUNT] = {
+    [OPS] = {"op_events", "id", ",call_id,shape_id,start_ns,duration_ns,bytes", 100 * MILLION},
+    [CALLS] = {"call_events", "id",
+               ",shape_id,start_ns,duration_ns,bytes,dst,src,recorder_ns,off_cpu_ns,content_hash",
+               100 * MILLION},
+    [OP_SHAPES] = {"op_shapes", "id",
+                   ",name_id,blocks,threads_per_block,kind,device,stream,direction,memory,"
+                   "peer_device,copies",
+                   20 * MILLION},
+    [CALL_SHAPES] = {"call_shapes", "id",
+                     ",api_id,stack_id,stream,handle,dst_pitch,src_pitch,width_bytes,thread,device,"
+                     "result,direction,flags,numa_node",
+                     20 * MILLION},
+    [RANGES] = {"range_events", "id", ",name_id,start_ns,end_ns,thread", 100 * MILLION},
+    [PERIODS] = {"periods", "kind,start_ns,thread", ",end_ns,lost_records", 20 * MILLION},
+    [DEVICES] = {"devices", "id",
+                 ",name,uuid,memory_bytes,compute_capability,multiprocessors,"
+                 "threads_per_multiprocessor,copy_engines,numa_node",
+                 1000},
+    [STREAMS] = {"streams", "handle", ",non_blocking", 20 * MILLION},
+    [NOTES] = {"notes", "text", "", 1000},
+    [META] = {"meta", "key", ",value", 1000},
+    [TEXTS] = {"texts", "id", ",text,readable", 20 * MILLION},
+    [MODULES] = {"modules", "id", ",path,build_id", MILLION},
+    [FRAMES] = {"frames", "stack_id,position", ",module_id,address", 20 * MILLION},
+    [SYMBOLS] = {"symbols", "module_id,address,level", ",line,function,file", 20 * MILLION},
+    [CALIBRATION] = {"calibration", "name,size_bytes", ",value", MILLION},
+};
+
+struct trace_reader {
+    struct database file;
+    bool live;
+    sqlite3_stmt *rows; // of the table being read, from the key at which the last batch ended
+    int64_t row_count;
+    int64_t text_bytes;
+};
+
+static void check_table(struct database *file, enum table table) {
+    const char *name = tables[table].name;
+    if (!database_has_table(file, name))
+        database_fail(file, "is damaged: its table %s is missing", name);
+    // Without its key, each batch would sort the whole table.
+    char key[64];
+    snprintf(key, sizeof key, "%s", tables[table].key);
+    char *rest = key;
+    for (int place = 1; rest; place++)
+        if (database_column_key(file, name, strsep(&rest, ",")) != place)
+            database_fail(file, "is damaged: its table %s has lost its key", name);
+}
+
+static void check_format(struct database *file) {
+    if (database_number(file, "PRAGMA application_id") != TRACE_APPLICATION_ID) {
+        char *word = database_shell_word(file->path);
+        if (database_is_nsys_export(file))
+            database_fail(file,
+                          "is an Nsight Systems export, not a trace. Run: gapprof import %s -o "
+                          "trace.sqlite",
+                          word);
+        sqlite3_free(word);
+        database_fail(file, "is a SQLite file, but not a gapprof trace");
+    }
+    int version = (int)database_number(file, "PRAGMA user_version");
+    if (version > TRACE_FORMAT_VERSION)
+        database_fail(file, "has the newer format %d, and this gapprof reads up to %d: update it",
+                      version, TRACE_FORMAT_VERSION);
+    if (version < 1)
+        database_fail(file, "is damaged: it has no format version");
+    if (file->size_bytes > (int64_t)MAX_FILE_GB << 30)
+        database_fail(file, "is over the limit of %d GB: record less, with --duration or --capture",
+                      MAX_FILE_GB);
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        check_table(file, table);
+}
+
+static bool recorder_may_run(struct database *file) {
+    const char *number = "SELECT value FROM meta WHERE key = %Q";
+    if (file->copy_folder || database_number(file, number, META_COMPLETE))
+        return false;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    int64_t pid = database_number(file, number, META_PID);
+    if (pid > 0 && pid <= INT_MAX &&
+        database_number(file, "SELECT value = %Q FROM meta WHERE key = %Q", host, META_HOST))
+        return kill((pid_t)pid, 0) == 0 || errno == EPERM;
+    struct stat status;
+    return !stat(file->opened_path, &status) && time(NULL) - status.st_mtime < QUIET_SECONDS;
+}
+
+struct trace_reader *trace_reader_open(const char *path) {
+    struct trace_reader *reader = calloc(1, sizeof *reader);
+    if (reader && database_open(&reader->file, path)) {
+        check_format(&reader->file);
+        reader->live = recorder_may_run(&reader->file);
+    }
+    return reader;
+}
+
+struct trace_reader *trace_reader_clone(const struct trace_reader *reader) {
+    return trace_reader_open(reader->file.copy_folder ? reader->file.opened_path
+                                                      : reader->file.path);
+}
+
+void trace_reader_close(struct trace_reader *reader) {
+    if (!reader)
+        return;
+    sqlite3_finalize(reader->rows);
+    database_close(&reader->file);
+    free(reader);
+}
+
+const char *trace_reader_error(const struct trace_reader *reader) {
+    return !reader ? "out of memory" : reader->file.error[0] ? reader->file.error : NULL;
+}
+
+bool trace_reader_refuse(struct trace_reader *reader, const char *cause) {
+    return database_fail(&reader->file, "%s", cause);
+}
+
+bool trace_reader_is_live(const struct trace_reader *reader) {
+    return reader->live;
+}
+
+int64_t trace_reader_size_bytes(const struct trace_reader *reader) {
+    return reader->file.size_bytes;
+}
+
+static void begin_table(struct trace_reader *reader, enum table table) {
+    const char *key = tables[table].key;
+    int key_columns = 1;
+    for (const char *c = key; *c; c++)
+        key_columns += *c == ',';
+    char sql[512];
+    snprintf(sql, sizeof sql, "SELECT %s%s FROM %s WHERE (%s) > (%.*s) ORDER BY %s", key,
+             tables[table].others, tables[table].name, key, 2 * key_columns - 1, "?,?,?", key);
+    reader->rows = database_prepare(&reader->file, sql);
+    reader->row_count = 0;
+    for (int i = 1; reader->rows && i <= key_columns; i++)
+        database_check(&reader->file, sqlite3_bind_double(reader->rows, i, -INFINITY));
+}
+
+// Lets go of the file, so that a recorder can commit, and goes on after the current row.
+static void begin_batch(struct trace_reader *reader) {
+    sqlite3_value *key[MAX_KEY_COLUMNS] = {0};
+    int key_columns = sqlite3_bind_parameter_count(reader->rows);
+    for (int i = 0; i < key_columns; i++)
+        key[i] = sqlite3_value_dup(sqlite3_column_value(reader->rows, i));
+    database_check(&reader->file, sqlite3_reset(reader->rows));
+    for (int i = 0; i < key_columns; i++) {
+        database_check(&reader->file,
+                       key[i] ? sqlite3_bind_value(reader->rows, i + 1, key[i]) : SQLITE_NOMEM);
+        sqlite3_value_free(key[i]);
+    }
+}
+
+static bool within_limits(struct trace_reader *reader, enum table table) {
+    if (reader->row_count > tables[table].max_rows)
+        return database_fail(&reader->file, "is over the limit of %d rows in its table %s",
+                             tables[table].max_rows, tables[table].name);
+    struct stat status;
+    if (reader->row_count > reader->file.size_bytes / MIN_ROW_BYTES &&
+        (stat(reader->file.opened_path, &status) ||
+         reader->row_count > status.st_size / MIN_ROW_BYTES))
+        return database_check(&reader->file, SQLITE_CORRUPT);
+    return true;
+}
+
+static bool next_row(struct trace_reader *reader, enum table table) {
+    if (!reader->rows)
+        begin_table(reader, table);
+    else if (reader->row_count % BATCH_ROWS == 0)
+        begin_batch(reader);
+    reader->row_count++;
+    if (database_step(&reader->file, reader->rows) && within_limits(reader, table))
+        return true;
+    sqlite3_finalize(reader->rows);
+    reader->rows = NULL;
+    return false;
+}
+
+static int64_t number(const struct trace_reader *reader, int column) {
+    return sqlite3_column_int64(reader->rows, column);
+}
+
+static int32_t small_number(const struct trace_reader *reader, int column) {
+    return sqlite3_column_int(reader->rows, column);
+}
+
+static int64_t end_time(const struct trace_reader *reader, int column) {
+    return sqlite3_column_type(reader->rows, column) == SQLITE_NULL ? TRACE_OPEN_END
+                                                                    : number(reader, column);
+}
+
+static const char *optional_text(struct trace_reader *reader, int column) {
+    const char *value = (const char *)sqlite3_column_text(reader->rows, column);
+    reader->text_bytes += sqlite3_column_bytes(reader->rows, column);
+    if (reader->text_bytes > (int64_t)MAX_TEXT_MB << 20)
+        database_fail(&reader->file, "is over the limit of %d MB of text", MAX_TEXT_MB);
+    return value;
+}
+
+static const char *required_text(struct trace_reader *reader, int column) {
+    const char *value = optional_text(reader, column);
+    return value ? value : "";
+}
+
+bool trace_read_op(struct trace_reader *r, struct trace_op_row *op) {
+    if (!next_row(r, OPS))
+        return false;
+    *op =
+        (struct trace_op_row){number(r, 1), number(r, 2), number(r, 3), number(r, 4), number(r, 5)};
+    return true;
+}
+
+bool trace_read_call(struct trace_reader *r, struct trace_call_row *call) {
+    if (!next_row(r, CALLS))
+        return false;
+    *call = (struct trace_call_row){number(r, 0), number(r, 1), number(r, 2), number(r, 3),
+                                    number(r, 4), number(r, 5), number(r, 6), number(r, 7),
+                                    number(r, 8), number(r, 9)};
+    return true;
+}
+
+bool trace_read_op_shape(struct trace_reader *r, int64_t *id, struct trace_op_shape *shape) {
+    if (!next_row(r, OP_SHAPES))
+        return false;
+    *id = number(r, 0);
+    *shape = (struct trace_op_shape){
+        .name_id = number(r, 1),
+        .blocks = number(r, 2),
+        .threads_per_block = small_number(r, 3),
+        .kind = small_number(r, 4),
+        .device = small_number(r, 5),
+        .stream = small_number(r, 6),
+        .direction = small_number(r, 7),
+        .memory = small_number(r, 8),
+        .peer_device = small_number(r, 9),
+        .copies = small_number(r, 10),
+    };
+    return true;
+}
+
+bool trace_read_call_shape(struct trace_reader *r, int64_t *id, struct trace_call_shape *shape) {
+    if (!next_row(r, CALL_SHAPES))
+        return false;
+    *id = number(r, 0);
+    *shape = (struct trace_call_shape){
+        .api_id = number(r, 1),
+        .stack_id = number(r, 2),
+        .stream = number(r, 3),
+        .handle = number(r, 4),
+        .dst_pitch = number(r, 5),
+        .src_pitch = number(r, 6),
+        .width_bytes = number(r, 7),
+        .thread = small_number(r, 8),
+        .device = small_number(r, 9),
+        .result = small_number(r, 10),
+        .direction = small_number(r, 11),
+        .flags = small_number(r, 12),
+        .numa_node = small_number(r, 13),
+    };
+    return true;
+}
+
+bool trace_read_range(struct trace_reader *r, struct trace_range *range) {
+    if (!next_row(r, RANGES))
+        return false;
+    *range = (struct trace_range){
+        .id = number(r, 0),
+        .name_id = number(r, 1),
+        .start_ns = number(r, 2),
+        .end_ns = end_time(r, 3),
+        .thread = small_number(r, 4),
+    };
+    return true;
+}
+
+bool trace_read_period(struct trace_reader *r, struct trace_period *period) {
+    if (!next_row(r, PERIODS))
+        return false;
+    *period = (struct trace_period){
+        .kind = small_number(r, 0),
+        .start_ns = number(r, 1),
+        .thread = small_number(r, 2),
+        .end_ns = end_time(r, 3),
+        .lost_records = number(r, 4),
+    };
+    return true;
+}
+
+bool trace_read_device(struct trace_reader *r, struct trace_device *device) {
+    if (!next_row(r, DEVICES))
+        return false;
+    *device = (struct trace_device){
+        .id = small_number(r, 0),
+        .memory_bytes = number(r, 3),
+        .compute_capability = small_number(r, 4),
+        .multiprocessors = small_number(r, 5),
+        .threads_per_multiprocessor = small_number(r, 6),
+        .copy_engines = small_number(r, 7),
+        .numa_node = small_number(r, 8),
+    };
+    snprintf(device->name, sizeof device->name, "%s", required_text(r, 1));
+    snprintf(device->uuid, sizeof device->uuid, "%s", required_text(r, 2));
+    return true;
+}
+
+bool trace_read_stream(struct trace_reader *r, uint64_t *handle, bool *non_blocking) {
+    if (!next_row(r, STREAMS))
+        return false;
+    *handle = number(r, 0);
+    *non_blocking = number(r, 1);
+    return true;
+}
+
+bool trace_read_note(struct trace_reader *r, const char **text) {
+    if (!next_row(r, NOTES))
+        return false;
+    *text = required_text(r, 0);
+    return true;
+}
+
+bool trace_read_meta(struct trace_reader *r, struct trace_meta_row *meta) {
+    if (!next_row(r, META))
+        return false;
+    meta->key = required_text(r, 0);
+    meta->number = number(r, 1);
+    meta->text = required_text(r, 1);
+    return true;
+}
+
+bool trace_read_text(struct trace_reader *r, struct trace_text_row *text) {
+    if (!next_row(r, TEXTS))
+        return false;
+    *text = (struct trace_text_row){number(r, 0), required_text(r, 1), optional_text(r, 2)};
+    return true;
+}
+
+bool trace_read_module(struct trace_reader *r, struct trace_module_row *module) {
+    if (!next_row(r, MODULES))
+        return false;
+    *module = (struct trace_module_row){number(r, 0), optional_text(r, 1), optional_text(r, 2)};
+    return true;
+}
+
+bool trace_read_frame(struct trace_reader *r, uint64_t *stack_id, struct trace_frame *frame) {
+    if (!next_row(r, FRAMES))
+        return false;
+    *stack_id = number(r, 0);
+    *frame = (struct trace_frame){.module_id = number(r, 2), .address = number(r, 3)};
+    return true;
+}
+
+bool trace_read_symbol(struct trace_reader *r, struct trace_symbol *symbol) {
+    if (!next_row(r, SYMBOLS))
+        return false;
+    *symbol = (struct trace_symbol){
+        .frame = {.module_id = number(r, 0), .address = number(r, 1)},
+        .level = small_number(r, 2),
+        .line = small_number(r, 3),
+        .function = optional_text(r, 4),
+        .file = optional_text(r, 5),
+    };
+    return true;
+}
+
+bool trace_read_calibration(struct trace_reader *r, struct trace_calibration_row *entry) {
+    if (!next_row(r, CALIBRATION))
+        return false;
+    *entry = (struct trace_calibration_row){required_text(r, 0), number(r, 1),
+                                            sqlite3_column_double(r->rows, 2)};
+    return true;
+}

@@ -1,0 +1,75 @@
+// Reads a trace, which may be damaged, foreign, on read-only storage, or still being recorded.
+//
+// Each trace_read function gives its table's next row, in the order of the table's key, and false
+// at the end or on failure. Finish one table before starting another. Values are as stored, and a
+// text lasts until the next row. The file is locked for one short batch of rows at a time, so a
+// live trace grows meanwhile: read a table before those that it refers to.
+#pragma once
+
+#include "trace/records.h"
+
+struct trace_reader;
+
+// Returns NULL only without memory: see trace_reader_error for other failures.
+struct trace_reader *trace_reader_open(const char *path);
+// A second reader of the same trace, for another thread. Close it before the first.
+struct trace_reader *trace_reader_clone(const struct trace_reader *reader);
+void trace_reader_close(struct trace_reader *reader);
+
+// The first failure, as one line that names the file and the cause; else NULL.
+const char *trace_reader_error(const struct trace_reader *reader);
+// Lets the caller refuse what it has read. `cause` follows the file's name. Returns false.
+bool trace_reader_refuse(struct trace_reader *reader, const char *cause);
+
+// Whether the program that the trace is of may still be writing to it.
+bool trace_reader_is_live(const struct trace_reader *reader);
+int64_t trace_reader_size_bytes(const struct trace_reader *reader);
+
+struct trace_call_row {
+    int64_t id, shape_id, start_ns, duration_ns, size_bytes;
+    uint64_t dst, src;
+    int64_t recorder_ns, off_cpu_ns;
+    uint64_t content_hash;
+};
+
+struct trace_op_row {
+    int64_t call_id, shape_id, start_ns, duration_ns, size_bytes;
+};
+
+struct trace_meta_row {
+    const char *key, *text;
+    int64_t number;
+};
+
+struct trace_text_row {
+    uint64_t id;
+    const char *text, *readable; // `readable` may be NULL
+};
+
+struct trace_module_row {
+    uint64_t id;
+    const char *path, *build_id; // either may be NULL
+};
+
+struct trace_calibration_row {
+    const char *name;
+    int64_t size_bytes;
+    double value;
+};
+
+bool trace_read_op(struct trace_reader *reader, struct trace_op_row *op);
+bool trace_read_call(struct trace_reader *reader, struct trace_call_row *call);
+bool trace_read_op_shape(struct trace_reader *reader, int64_t *id, struct trace_op_shape *shape);
+bool trace_read_call_shape(struct trace_reader *reader, int64_t *id,
+                           struct trace_call_shape *shape);
+bool trace_read_range(struct trace_reader *reader, struct trace_range *range);
+bool trace_read_period(struct trace_reader *reader, struct trace_period *period);
+bool trace_read_device(struct trace_reader *reader, struct trace_device *device);
+bool trace_read_stream(struct trace_reader *reader, uint64_t *handle, bool *non_blocking);
+bool trace_read_note(struct trace_reader *reader, const char **text);
+bool trace_read_meta(struct trace_reader *reader, struct trace_meta_row *meta);
+bool trace_read_text(struct trace_reader *reader, struct trace_text_row *text);
+bool trace_read_module(struct trace_reader *reader, struct trace_module_row *module);
+bool trace_read_frame(struct trace_reader *reader, uint64_t *stack_id, struct trace_frame *frame);
+bool trace_read_symbol(struct trace_reader *reader, struct trace_symbol *symbol);
+bool trace_read_calibration(struct trace_reader *reader, struct trace_calibration_row *entry);
