@@ -6,6 +6,7 @@ another command and recorder in the place of that folder's, such as those of an 
 
 import ctypes
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -27,7 +28,13 @@ def gpu_present():
         return False
 
 
+def is_sanitized(binary):
+    return binary.is_file() and re.search(rb"__[at]san_init", binary.read_bytes()) is not None
+
+
 def pytest_collection_modifyitems(items):
+    if is_sanitized(COMMAND):
+        items[:] = [item for item in items if not item.get_closest_marker("unsanitized")]
     gpu_tests = [item for item in items if item.get_closest_marker("gpu")]
     if gpu_tests and not gpu_present():
         for item in gpu_tests:

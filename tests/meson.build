@@ -1,3 +1,7 @@
+if not get_option('tests')
+  subdir_done()
+endif
+
 cmocka = dependency('cmocka', required: false)
 if not cmocka.found()
   message('cmocka was not found, so the tests are left out')
