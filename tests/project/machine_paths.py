@@ -9,7 +9,9 @@ BUILD_FOLDERS = [r"/root/", r"/home/(?!user\b)\w", r"/Users/\w", r"/work(space)?
 
 
 def machine_paths(content, checkout):
-    folders = "|".join(BUILD_FOLDERS + [re.escape(f"{checkout}/")])
+    # A checkout right below the root, such as /src, cannot be told from an example.
+    own = [re.escape(f"{checkout}/")] if str(checkout).count("/") > 1 else []
+    folders = "|".join(BUILD_FOLDERS + own)
     # In a database, a text follows the column before it directly, so any byte may precede a path.
     is_text = b"\0" not in content
     start = r"(?<![\w.~)}-])" if is_text else ""

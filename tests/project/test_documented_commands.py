@@ -50,7 +50,7 @@ PAGES = [page for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*
          if any(can_run(command, ROOT) for command, _ in sessions(page.read_text()))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 def test_page(page, gapprof, tmp_path):
     # Reporting can write to a trace, so the commands get copies.
     for folder in ("examples", "tests"):
