@@ -1,0 +1,10 @@
+command_sources = files(
+  'destination.c',
+  'help.c',
+  'inputs.c',
+  'main.c',
+  'options.c',
+  'spelling.c',
+)
+
+gapprof = executable('gapprof', command_sources, dependencies: analyzer, install: true)

@@ -1,2 +1,5 @@
 analyzer_sources += files(
+  'json_values.c',
+  'table.c',
+  'terminal.c',
 )

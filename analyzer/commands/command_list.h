@@ -1,0 +1,3 @@
+// Every command, in the order of --help. The includer defines COMMAND.
+
+COMMAND(help)

@@ -1,0 +1,41 @@
+// Text for a terminal. Everything printed through it is made harmless first, so names from the
+// traced program cannot move the cursor, change colours or reorder a line.
+#pragma once
+
+#include "analyzer/base/memory.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_PLACE, STYLE_GOOD, STYLE_WARNING };
+
+struct terminal {
+    FILE *stream;
+    bool colour;
+    int width;  // where lines wrap
+    int column; // of the next character, from 0
+};
+
+// Colour is on only if the stream is a terminal and NO_COLOR is not set.
+struct terminal terminal_on(FILE *stream);
+
+// In these three, a "\n" that ends the format ends the line. Any other is shown as an escape.
+void terminal_print(struct terminal *terminal, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// Breaks between words, and starts each further line at column `indent`.
+void terminal_wrap(struct terminal *terminal, int indent, enum style style, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+// Ends the text just before column `end`, as far as there is room.
+void terminal_right(struct terminal *terminal, int end, enum style style, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+void terminal_newline(struct terminal *terminal);
+void terminal_pad(struct terminal *terminal, int column); // does nothing beyond that column
+
+// How many columns the text takes when printed.
+int terminal_columns(const char *text);
+// The text, or if that is wider than `columns` its start and "…".
+const char *terminal_fit(struct arena *arena, const char *text, int columns);
+
+// One line on stderr, after "gapprof: ".
+void terminal_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
