@@ -45,6 +45,7 @@ CREATE TABLE frames (
 -- One row for each function inlined at an address, the innermost at level 0.
 CREATE TABLE symbols (
     module_id INTEGER, address INTEGER, level INTEGER, function TEXT, file TEXT, line INTEGER,
+    function_offset INTEGER, -- from the start of the function, where there is no line
     PRIMARY KEY (module_id, address, level)) WITHOUT ROWID;
 -- A source is quoted only while its content still has this hash.
 CREATE TABLE sources (path TEXT PRIMARY KEY, content_hash INTEGER) WITHOUT ROWID;
