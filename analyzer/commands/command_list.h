@@ -1,3 +1,4 @@
 // Every command, in the order of --help. The includer defines COMMAND.
 
+COMMAND(import)
 COMMAND(help)

@@ -1,6 +1,7 @@
 command_sources = files(
   'destination.c',
   'help.c',
+  'import.c',
   'inputs.c',
   'main.c',
   'options.c',

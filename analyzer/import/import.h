@@ -1,0 +1,18 @@
+// Turns an Nsight Systems SQLite export into traces, one for each process that gave a GPU work.
+#pragma once
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/memory.h"
+
+struct import {
+    struct arena arena;
+    struct imported_trace {
+        const char *path;
+        int64_t calls, ops;
+    } * traces;
+};
+
+// `output` becomes the trace, or a folder of traces if there are several. A failure or an
+// interrupt leaves nothing behind. Release the result in either case.
+bool import_nsys(struct import *import, const char *input, const char *output, struct error *error);
+void import_release(struct import *import);
