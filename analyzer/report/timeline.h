@@ -26,7 +26,6 @@ struct timeline_bar {
 struct timeline_lane {
     enum lane_kind kind;
     const char *label;            // "Thread 4711", "Stream 7", "988 other streams"
-    int device_id;                // of an idle or stream lane that has just one, else -1
     int64_t *bin_ns[PAINT_COUNT]; // the overview: time in each bin, or NULL for an unused paint
     struct timeline_bar *bars;    // by start
 };

@@ -1,0 +1,69 @@
+// A finding's instance as recorded and as predicted with its fix, one above the other on one scale.
+
+import { h, spanning } from "./dom.js";
+import { formatShare, formatTime } from "./format.js";
+import { shortName } from "./names.js";
+import { keyed, painted } from "./paints.js";
+
+/** @import { Finding, Fix, Sketch } from "./data.js" */
+
+/** @type {Record<string, string>} */
+const SKETCH_PAINTS = { call: "range", kernel: "kernel", copy: "copy", memset: "copy" };
+
+/**
+ * The fix with those that it needs: "async + pin".
+ * @param {Fix} fix
+ */
+export function fixName(fix) {
+  return [fix.fix, ...fix.with].join(" + ");
+}
+
+/**
+ * @param {Sketch} sketch
+ * @param {string} lane
+ * @param {number} scaleNs
+ */
+function track(sketch, lane, scaleNs) {
+  return h("div", "track", sketch.bars.filter((bar) => bar.lane === lane).map((bar) => {
+    const title = `${bar.label}: ${formatTime(bar.end_ns - bar.start_ns)}`;
+    const node = h("div", { class: bar.changed ? "bar changed" : "bar", title }, h("span", "", shortName(bar.label)));
+    return spanning(painted(node, SKETCH_PAINTS[bar.kind]), bar.start_ns, bar.end_ns, scaleNs);
+  }));
+}
+
+/**
+ * @param {import("./child.js").Child} title
+ * @param {Sketch} sketch
+ * @param {number} scaleNs
+ */
+function sketchFigure(title, sketch, scaleNs) {
+  const threadsFirst = [...sketch.bars].sort((a, b) => Number(b.kind === "call") - Number(a.kind === "call"));
+  const lanes = [...new Set(threadsFirst.map((bar) => bar.lane))];
+  const tracks = lanes.map((lane) => track(sketch, lane, scaleNs));
+  const shorterNs = scaleNs - sketch.duration_ns;
+  if (shorterNs > 0) {
+    tracks.forEach((node, i) => node.append(spanning(
+      h("div", "saved", i === 0 && h("span", "", `${formatShare(shorterNs, scaleNs)} shorter`)),
+      sketch.duration_ns, scaleNs, scaleNs)));
+  }
+  return h("figure", "sketch",
+    h("figcaption", "", h("strong", "", title), h("span", "muted", ` ${formatTime(sketch.duration_ns)}`),
+      sketch.left_out && h("span", "muted", ", with its last bars left out")),
+    lanes.map((lane, i) => h("div", "lane", h("span", "lane-label", lane[0].toUpperCase() + lane.slice(1)), tracks[i])));
+}
+
+/** @param {Finding} finding */
+export function hasComparison({ recorded, predicted }) {
+  return recorded !== null && predicted !== null;
+}
+
+/** @param {Finding} finding */
+export function comparison({ recorded, predicted, fixes }) {
+  if (!recorded || !predicted) return null;
+  const scaleNs = Math.max(recorded.duration_ns, predicted.duration_ns);
+  return h("div", "comparison",
+    sketchFigure("As recorded", recorded, scaleNs),
+    sketchFigure(["As predicted with ", h("code", "", fixName(fixes[0]))], predicted, scaleNs),
+    h("p", "legend", keyed("range", "Calls"), keyed("kernel"), keyed("copy"),
+      h("span", "keyed", h("i", "swatch changed"), "Underlined: the fix changes it")));
+}

@@ -1,0 +1,196 @@
+// The data inside the page. `Report` is the part of docs/report.schema.json that the page reads,
+// and `Timeline` is written by html_timeline.c. A figure that is not known is null.
+
+export interface Data {
+  version: string;
+  report: Report;
+  timeline: Timeline;
+}
+
+/** How many items html_data.c cut from each of this object's lists. */
+export interface Limited {
+  left_out?: Record<string, number>;
+}
+
+export interface Report extends Limited {
+  verdict: { headline: string } & Record<"idle" | "busy" | "scope" | "standout" | "advice", string | null>;
+  health: Limited & { complete: boolean; device_activity: boolean; dropped_records: number; notes: string[] };
+  small_bytes: number;
+  baseline_ns: number | null;
+  together: Saving;
+  processes: Process[];
+  notable_process: number;
+  devices: Device[];
+  transfers: Transfer[];
+  findings: Finding[];
+  sites: Site[];
+  ranges: Range[];
+  machine: Machine;
+}
+
+export interface Process {
+  trace: string;
+  program: string;
+  command: string | null;
+  host: string | null;
+  pid: number;
+  rank: number | null;
+}
+
+export interface TimeSplit {
+  window_ns: number;
+  kernel_ns: number;
+  copy_ns: number;
+  idle_ns: number;
+  idle_causes: Record<string, number>;
+}
+
+export interface Gaps {
+  count: number;
+  total_ns: number;
+  median_ns: number | null;
+  p95_ns: number | null;
+}
+
+export interface Place {
+  label: string | null;
+  file: string | null;
+  line: number | null;
+  function: string | null;
+}
+
+export interface PairSide extends Place {
+  api: string | null;
+  work: string | null;
+}
+
+export interface Device extends TimeSplit, Limited {
+  process: number;
+  id: number;
+  name: string | null;
+  gaps: Gaps;
+  gap_pairs: (Gaps & { before: PairSide; after: PairSide })[];
+}
+
+export interface Range extends TimeSplit {
+  name: string;
+  instances: number;
+}
+
+export interface Site extends Place, Limited {
+  api: string;
+  work: string | null;
+  kernel: string | null;
+  library_function: string | null;
+  calls: number;
+  failed_calls: number;
+  bytes: number | null;
+  call_ns: number;
+  device_ns: number | null;
+  idle_ns: number | null;
+  idle_causes: Record<string, number> | null;
+  previous_label: string | null;
+  callers: Place[];
+  source: string | null;
+  excerpt: string[];
+  excerpt_line: number | null;
+}
+
+export interface Saving {
+  saving_ns: number | null;
+  low_ns: number | null;
+  high_ns: number | null;
+}
+
+export interface Fix extends Saving {
+  fix: string;
+  with: string[];
+  change: string | null;
+  condition: string | null;
+  doubt: string | null;
+  gains_nothing: boolean;
+  suggested: boolean;
+}
+
+export interface Sketch extends Limited {
+  duration_ns: number;
+  bars: (Stretch & { lane: string; label: string; kind: string; changed: boolean })[];
+}
+
+export interface Finding extends Limited {
+  id: string;
+  rule: string;
+  title: string;
+  cost_ns: number | null;
+  headline: boolean;
+  startup: boolean;
+  evidence: string[];
+  sites: Site[];
+  fixes: Fix[];
+  processes: number;
+  worst_process: number;
+  recorded: Sketch | null;
+  predicted: Sketch | null;
+}
+
+export interface Volume {
+  count: number;
+  bytes: number;
+  device_ns: number | null;
+  gb_per_s: number | null;
+}
+
+export interface Transfer extends Volume {
+  direction: string;
+  memory: string;
+  small_count: number;
+  size_classes: (Volume & { up_to_bytes: number })[];
+}
+
+export type Curve = `${"pinned" | "pageable"}_${"up" | "down"}`;
+
+export interface Machine {
+  calibrated: boolean;
+  least_gap_ns: number | null;
+  link_generation: number | null;
+  link_width: number | null;
+  bandwidth: ({ bytes: number } & Record<Curve, number | null>)[];
+}
+
+export interface Stretch {
+  start_ns: number;
+  end_ns: number;
+}
+
+export interface Lane {
+  kind: "ranges" | "thread" | "idle" | "stream";
+  label: string;
+  /** For each paint, its percentage of each bin. */
+  overview: Record<string, number[]>;
+  /** One array for each property. Those that a kind of lane lacks are empty. */
+  bars: {
+    /** From the start of the bar before. */
+    step_ns: number[];
+    duration_ns: number[];
+    subject: number[];
+    bytes: number[];
+    call: number[];
+    /** Pairs of paint and nanoseconds; none if the gap has only its subject's cause. */
+    causes: number[][];
+  };
+}
+
+/** Items refer to each other by index: -1 for none, past the end for what was left out. */
+export interface Timeline extends Limited {
+  paints: string[];
+  bin_edges_ns: number[];
+  window: Stretch[];
+  exact: Stretch[];
+  instances: (Stretch & { finding: string })[];
+  lanes: Lane[];
+  subjects: [paint: number, name: number, place: number, stack: number, result: number][];
+  /** The number of frames left out, then each frame's function and place as texts. */
+  stacks: number[][];
+  texts: string[];
+  omissions: string[];
+}

@@ -1,0 +1,121 @@
+// One card for each finding: the source, the evidence, and what each fix would save.
+
+import { comparison, fixName, hasComparison } from "./comparison.js";
+import { button, disclosure, h, leftOutNote, section, spanning } from "./dom.js";
+import { counted, formatShare, formatTime } from "./format.js";
+import { processName } from "./names.js";
+import { sourceFigure } from "./source.js";
+
+/** @import { Finding, Fix, Report } from "./data.js" */
+/** @typedef {(finding: Finding) => (() => void) | undefined} Jumps how to show a finding in the timeline */
+
+const FIRST_FINDINGS = 3;
+const FIRST_SITES = 3;
+
+/**
+ * @param {Fix} fix
+ * @param {number | null} baselineNs
+ */
+function savingWords({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
+  if (gains_nothing) return h("span", "muted", "saves about 0%");
+  if (saving_ns === null) return null;
+  const range = low_ns !== null && high_ns !== null && `${formatTime(low_ns)} to ${formatTime(high_ns)}`;
+  const share = baselineNs !== null && saving_ns > 0 && formatShare(saving_ns, baselineNs);
+  return h("span", "saving",
+    saving_ns > 0 ? ["saves ", h("strong", "", formatTime(saving_ns))] : `adds ${formatTime(-saving_ns)}`,
+    h("span", "fine", share && ` · ${share}`, saving_ns > 0 && range && ` · ${range}`));
+}
+
+/**
+ * @param {Fix} fix
+ * @param {number | null} baselineNs
+ */
+function gauge({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
+  if (gains_nothing || !baselineNs || saving_ns === null || saving_ns <= 0) return null;
+  return h("div", { class: "gauge", title: `The saving and its range, out of ${formatTime(baselineNs)}` },
+    spanning(h("div", "amount"), 0, saving_ns, baselineNs),
+    spanning(h("div", "whisker"), low_ns ?? saving_ns, high_ns ?? saving_ns, baselineNs));
+}
+
+/**
+ * @param {Fix} fix
+ * @param {number | null} baselineNs null where the saving is no part of the window
+ */
+function fixItem(fix, baselineNs) {
+  return h("li", fix.doubt ? "fix doubted" : "fix",
+    h("span", "", h("code", "fix-name", fixName(fix)), fix.suggested && h("span", "tag suggested", "suggested")),
+    savingWords(fix, baselineNs),
+    gauge(fix, baselineNs),
+    fix.change && h("p", "", fix.change),
+    fix.condition && h("p", "fine", h("strong", "", "Condition: "), fix.condition),
+    fix.doubt && h("p", "notice", h("strong", "", "Doubt: "), fix.doubt));
+}
+
+/** @param {Finding} finding */
+function sitesOf(finding) {
+  const rest = finding.sites.slice(FIRST_SITES);
+  return [
+    finding.sites.slice(0, FIRST_SITES).map((site, i) => sourceFigure(site, i > 0)),
+    rest.length > 0 && disclosure("rest fine", counted(rest.length, "more site"), () => rest.map((site) => sourceFigure(site, true))),
+    leftOutNote(finding, "sites"),
+  ];
+}
+
+/**
+ * @param {Report} report
+ * @param {Finding} finding
+ * @param {Jumps} jumps
+ */
+function card(report, finding, jumps) {
+  const rank = report.findings.indexOf(finding) + 1;
+  const jump = jumps(finding);
+  const facts = [
+    finding.cost_ns !== null && `takes ${formatTime(finding.cost_ns)}`,
+    finding.startup && "once, at start-up",
+    report.processes.length > 1
+      && `in ${finding.processes} of the processes, with figures from ${processName(report, finding.worst_process)}`,
+  ];
+  return h("article", { class: "panel finding", id: `finding-${rank}` },
+    h("header", "", h("span", "rank", String(rank)),
+      h("div", "", h("h3", "", finding.title),
+        h("p", "fine", h("code", { title: `More: gapprof explain ${finding.rule}` }, finding.rule),
+          facts.map((fact) => fact && ` · ${fact}`))),
+      jump && button("Show in timeline", jump)),
+    h("div", "columns",
+      h("div", "", sitesOf(finding), h("ul", "bullets", finding.evidence.map((sentence) => h("li", "", sentence)))),
+      h("ul", { "aria-label": "Fixes" }, finding.fixes.map((fix) => fixItem(fix, finding.startup ? null : report.baseline_ns)))),
+    hasComparison(finding) && disclosure("", "Before and after", () => comparison(finding), rank === 1));
+}
+
+/**
+ * The few to act on. The others are shown on request.
+ * @param {Report} report
+ */
+export function leadingFindings(report) {
+  return report.findings.filter((finding) => finding.headline && !finding.startup).slice(0, FIRST_FINDINGS);
+}
+
+/**
+ * @param {Report} report
+ * @param {Jumps} jumps
+ */
+export function findingsSection(report, jumps) {
+  if (!report.findings.length) return null;
+  const leading = leadingFindings(report);
+  const others = report.findings.filter((finding) => !leading.includes(finding));
+  /**
+   * @param {Finding[]} findings
+   * @param {string} noun
+   */
+  const group = (findings, noun) => findings.length > 0
+    && disclosure("rest", counted(findings.length, noun), () => findings.map((finding) => card(report, finding, jumps)));
+  const lead = leading.length
+    ? ["Savings are predictions for the untraced program, and do not add up. For an example of a fix, run ",
+      h("code", "", `gapprof explain ${leading[0].fixes[0]?.fix ?? leading[0].rule}`), "."]
+    : "None is large enough to act on.";
+  return section("findings", "Findings", lead,
+    leading.map((finding) => card(report, finding, jumps)),
+    group(others.filter((finding) => !finding.startup), "smaller finding"),
+    group(others.filter((finding) => finding.startup), "start-up finding"),
+    leftOutNote(report, "findings"));
+}

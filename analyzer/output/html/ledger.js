@@ -1,0 +1,90 @@
+// Where each GPU's time went: one bar of kernels, copies and idle time by cause.
+
+import { disclosure, h, leftOutNote, section, styled } from "./dom.js";
+import { formatShare, formatTime } from "./format.js";
+import { deviceName } from "./names.js";
+import { CAUSES, PAINTS, keyed, painted } from "./paints.js";
+
+/** @import { Device, Report, TimeSplit } from "./data.js" */
+
+const FIRST_DEVICES = 8; // one node's
+
+/**
+ * The causes that occur, the largest first.
+ * @param {Record<string, number>} causeNs
+ * @returns {[string, number][]}
+ */
+export function largestCauses(causeNs) {
+  return CAUSES.filter((cause) => causeNs[cause] > 0)
+    .sort((a, b) => causeNs[b] - causeNs[a])
+    .map((cause) => [cause, causeNs[cause]]);
+}
+
+/**
+ * @param {TimeSplit} time
+ * @param {boolean} slim without labels
+ */
+export function splitBar(time, slim) {
+  /** @type {[string, number][]} */
+  const parts = [["kernel", time.kernel_ns], ["copy", time.copy_ns], ...largestCauses(time.idle_causes)];
+  const segments = parts.filter(([, ns]) => ns > 0).map(([paint, ns]) => {
+    const name = `${CAUSES.includes(paint) ? "Idle: " : ""}${PAINTS[paint].label}`;
+    const share = formatShare(ns, time.window_ns);
+    const label = !slim && h("b", "", h("span", "", `${name} `), share);
+    const node = painted(h("div", { title: `${name} ${share}, ${formatTime(ns)}` }, label), paint);
+    return styled(node, { flex: `${(100 * ns) / time.window_ns} 1 0` });
+  });
+  const description = segments.map(({ title }) => title).join("; ");
+  return h("div", { class: slim ? "split slim" : "split", role: "img", "aria-label": description }, segments);
+}
+
+/** @param {Device} device */
+function ledgerOf(device) {
+  /**
+   * @param {import("./child.js").Child} label
+   * @param {number} ns
+   */
+  const total = (label, ns) => h("div", "", h("dt", "", label),
+    h("dd", "", h("strong", "", formatShare(ns, device.window_ns)), h("span", "muted", formatTime(ns))));
+  const causes = largestCauses(device.idle_causes).map(([cause, ns]) => h("li", "",
+    keyed(cause, h("span", "", PAINTS[cause].label, h("span", "muted", ` · ${PAINTS[cause].meaning}`))),
+    h("span", "figure", formatTime(ns)), h("span", "figure muted", formatShare(ns, device.window_ns))));
+  return [
+    h("dl", "totals", total(keyed("kernel"), device.kernel_ns),
+      total(keyed("copy", "Copies that no kernel hides"), device.copy_ns), total("Idle", device.idle_ns)),
+    splitBar(device, false),
+    causes.length > 0 && h("div", "", h("h4", "", "While the GPU was idle, the host was in"), h("ul", "causes", causes)),
+  ];
+}
+
+/**
+ * The devices, with those of the process that stands out first.
+ * @param {Report} report
+ */
+export function devicesInOrder({ devices, notable_process }) {
+  return [...devices].sort((a, b) => Number(b.process === notable_process) - Number(a.process === notable_process));
+}
+
+/** @param {Report} report */
+function severalLedgers(report) {
+  const devices = devicesInOrder(report);
+  /** @param {Device} device */
+  const row = (device) => disclosure("device", [
+    h("span", "", h("strong", "", deviceName(report, device)), h("span", "muted", ` ${formatTime(device.window_ns)}`)),
+    splitBar(device, true),
+    h("span", "figure", `idle ${formatShare(device.idle_ns, device.window_ns)}`),
+  ], () => ledgerOf(device), device === devices[0]);
+  const rest = devices.slice(FIRST_DEVICES);
+  return [devices.slice(0, FIRST_DEVICES).map(row),
+    rest.length > 0 && disclosure("rest", `${rest.length} more`, () => rest.map(row)),
+    leftOutNote(report, "devices")];
+}
+
+/** @param {Report} report */
+export function ledgerSection(report) {
+  if (!report.devices.some((device) => device.window_ns > 0)) return null;
+  const { scope, idle, busy } = report.verdict;
+  return section("ledger", "Where the GPU's time went", scope,
+    h("div", "panel", report.devices.length === 1 ? ledgerOf(report.devices[0]) : severalLedgers(report),
+      (idle || busy) && h("p", "fine", [idle, busy].filter(Boolean).join(" "))));
+}

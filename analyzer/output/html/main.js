@@ -1,0 +1,37 @@
+// Puts the page together from its data.
+
+import { append, h, visible } from "./dom.js";
+import { findingsSection } from "./findings.js";
+import { gapsSection, rangesSection } from "./gaps.js";
+import { ledgerSection } from "./ledger.js";
+import { sitesSection } from "./sites.js";
+import { startTheme } from "./theme.js";
+import { TimelinePanel } from "./timeline.js";
+import { transfersSection } from "./transfers.js";
+import { colophon, verdictSection } from "./verdict.js";
+
+/** @param {string} id an element of page.html */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {import("./data.js").Data} data */
+function showPage(data) {
+  const report = data.report;
+  document.title = visible(`${report.processes[0].program} · gapprof`);
+  startTheme(byId("theme"));
+  const timeline = new TimelinePanel(report, data.timeline);
+  const sections = Object.entries({
+    Ledger: ledgerSection(report),
+    Findings: findingsSection(report, (finding) => timeline.jumpTo(finding)),
+    Timeline: timeline.node,
+    Transfers: transfersSection(report),
+    Gaps: gapsSection(report),
+    Ranges: rangesSection(report),
+    Sites: sitesSection(report),
+  });
+  append(byId("report"), verdictSection(report), sections.map(([, node]) => node), colophon(data));
+  append(byId("contents"), sections.map(([name, node]) => node && h("a", { href: `#${node.id}` }, name)));
+}
+
+showPage(JSON.parse(byId("data").textContent));

@@ -1,0 +1,42 @@
+// A place in the user's code: its lines, the call that it makes, and its callers.
+
+import { h } from "./dom.js";
+import { counted, formatSize } from "./format.js";
+import { expandable } from "./names.js";
+
+/** @import { Place, Site } from "./data.js" */
+
+const FIRST_CALLERS = 3;
+
+/** @param {Place} place */
+export function placeName({ label, file, function: name }) {
+  return [h("code", { title: file }, expandable(label ?? "no call")),
+    name && !label?.startsWith(`${name}+`) && h("span", "muted", " in ", h("code", "", expandable(name)))];
+}
+
+/**
+ * The site's lines by number, without the indentation that they share.
+ * @param {Site} site
+ * @returns {[number | null, string][]}
+ */
+function linesOf({ excerpt, excerpt_line, source, line }) {
+  if (!excerpt_line) return source ? [[line, source]] : [];
+  const indent = Math.min(...excerpt.filter((text) => text.trim()).map((text) => text.search(/\S/)));
+  return excerpt.map((text, i) => [excerpt_line + i, text.slice(indent)]);
+}
+
+/**
+ * @param {Site} site
+ * @param {boolean} brief only the line itself, without those around it
+ */
+export function sourceFigure(site, brief = false) {
+  const lines = linesOf(brief ? { ...site, excerpt_line: null } : site).map(([number, text]) =>
+    h(number === site.line ? "mark" : "div", "", h("span", "number", String(number ?? "")), h("span", "", text)));
+  const call = site.library_function ? `${site.api} in ${site.library_function}` : site.api;
+  const callers = site.callers.slice(0, FIRST_CALLERS).map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]);
+  return h("figure", "source",
+    h("figcaption", "", h("span", "", placeName(site)),
+      h("span", "muted", expandable(call), ` · ${counted(site.calls, "call")}`, Boolean(site.bytes) && ` · ${formatSize(site.bytes)}`)),
+    lines.length > 0 && h("div", "lines", lines),
+    callers.length > 0 && h("p", "callers fine", callers, site.callers.length > FIRST_CALLERS && " ← …"));
+}

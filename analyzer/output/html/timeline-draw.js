@@ -1,0 +1,263 @@
+// Draws the timeline's rows. Bars too thin to see, and the overview where there are no bars, become
+// columns a pixel wide whose heights are shares of time.
+
+import { visible } from "./dom.js";
+import { formatSize, formatTime } from "./format.js";
+import { shortName } from "./names.js";
+import { PAINTS, textureTile } from "./paints.js";
+import { themeColour } from "./theme.js";
+import { binAt, overlaps } from "./timeline-rows.js";
+
+/** @import { Stretch, Timeline } from "./data.js" */
+/** @import { Bar, Row } from "./timeline-rows.js" */
+/** @import { View } from "./timeline-view.js" */
+
+const ROW_PADDING_PX = 2;
+const THIN_PX = 3; // a crowded row merges bars narrower than this
+const LABELLED_PX = 34;
+const MAX_LINKS = 50; // a graph launch can have thousands of operations
+
+/** The shares of time that each paint has in each pixel column. */
+class Columns {
+  /** @type {Map<string, Float32Array>} */
+  shares = new Map();
+
+  /** @param {number} widthPx */
+  constructor(widthPx) {
+    this.count = Math.ceil(widthPx);
+  }
+
+  /**
+   * @param {string} paint
+   * @param {number} left
+   * @param {number} right
+   * @param {number} share
+   * @param {(x: number) => boolean} accepts
+   */
+  add(paint, left, right, share, accepts) {
+    const shares = this.shares.get(paint) ?? new Float32Array(this.count);
+    this.shares.set(paint, shares);
+    for (let x = Math.max(Math.floor(left), 0); x < Math.min(right, this.count); x++) {
+      if (accepts(x)) shares[x] += share * (Math.min(right, x + 1) - Math.max(left, x));
+    }
+  }
+}
+
+/**
+ * @param {Row} row
+ * @param {Bar} bar
+ */
+function barLabel(row, bar) {
+  if (row.lane.kind === "idle") return formatTime(bar.end_ns - bar.start_ns);
+  return shortName(bar.subject.name ?? "") + (bar.bytes ? ` ${formatSize(bar.bytes)}` : "");
+}
+
+/** One frame on one canvas. */
+export class Painter {
+  /** @type {Record<string, string | CanvasPattern>} */
+  #fills = {};
+
+  /**
+   * Clears the canvas, and sizes it for the screen's pixels.
+   * @param {HTMLCanvasElement} canvas
+   * @param {Timeline} timeline
+   * @param {View} view
+   */
+  constructor(canvas, timeline, view) {
+    this.timeline = timeline;
+    this.view = view;
+    view.widthPx = Math.max(canvas.clientWidth, 1);
+    this.heightPx = canvas.clientHeight;
+    canvas.width = Math.round(view.widthPx * devicePixelRatio);
+    canvas.height = Math.round(this.heightPx * devicePixelRatio);
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.context.scale(devicePixelRatio, devicePixelRatio);
+    this.context.font = `11px ${themeColour("sans")}`;
+    this.context.textBaseline = "middle";
+    this.exactColumns = new Uint8Array(Math.ceil(view.widthPx));
+    for (const stretch of timeline.exact) {
+      const [left, right] = this.#edges(stretch);
+      this.exactColumns.fill(1, Math.round(left), Math.round(right));
+    }
+  }
+
+  /**
+   * @param {string} colour a name from theme.css
+   * @param {boolean} textured
+   */
+  #use(colour, textured = false) {
+    const context = this.context;
+    context.fillStyle = this.#fills[colour + textured] ??= textured
+      ? context.createPattern(textureTile(colour, themeColour(colour)), "repeat") ?? ""
+      : themeColour(colour);
+  }
+
+  /** @param {Stretch} stretch */
+  #edges(stretch) {
+    const view = this.view;
+    return [stretch.start_ns, stretch.end_ns].map((ns) => Math.min(Math.max(view.xOf(ns), 0), view.widthPx));
+  }
+
+  /**
+   * @param {Stretch} stretch
+   * @param {string} colour
+   */
+  band(stretch, colour, top = 0, height = this.heightPx) {
+    if (!overlaps(stretch, this.view)) return;
+    const [left, right] = this.#edges(stretch);
+    this.#use(colour);
+    this.context.fillRect(left, top, Math.max(right - left, 1), height);
+  }
+
+  /** Shades what lies outside the ledger's window. */
+  background() {
+    this.band(this.view.run, "sunken");
+    for (const span of this.timeline.window) this.band(span, "surface");
+    if (this.view.marked) this.band(this.view.marked, "accent-wash");
+  }
+
+  /**
+   * @param {Columns} columns
+   * @param {Record<string, number[]>} overview
+   * @param {(x: number) => boolean} accepts
+   */
+  #addOverview(columns, overview, accepts) {
+    const { timeline, view } = this;
+    const [first, last] = [view.start_ns, view.end_ns].map((ns) => binAt(timeline, ns));
+    for (const [paint, percents] of Object.entries(overview)) {
+      for (let bin = first; bin <= last; bin++) {
+        const [left, right] = [bin, bin + 1].map((edge) => view.xOf(timeline.bin_edges_ns[edge]));
+        if (percents[bin]) columns.add(paint, left, right, percents[bin] / 100, accepts);
+      }
+    }
+  }
+
+  /**
+   * @param {Columns} columns
+   * @param {number} top
+   * @param {number} height
+   * @param {boolean} idle
+   */
+  #drawColumns(columns, top, height, idle) {
+    const filled = new Float32Array(columns.count);
+    for (const [paint, { texture }] of Object.entries(PAINTS)) {
+      const shares = columns.shares.get(paint);
+      if (!shares) continue;
+      this.#use(paint, idle && texture !== undefined);
+      this.context.beginPath();
+      shares.forEach((share, x) => {
+        share = Math.min(share, 1 - filled[x]);
+        filled[x] += share;
+        if (share > 0) this.context.rect(x, top + height * (1 - filled[x]), 1, height * share);
+      });
+      this.context.fill();
+    }
+  }
+
+  /**
+   * Several lanes' overviews, one on top of the other.
+   * @param {Record<string, number[]>[]} overviews
+   * @param {number} top
+   * @param {number} height
+   */
+  overview(overviews, top, height) {
+    const columns = new Columns(this.view.widthPx);
+    for (const overview of overviews) this.#addOverview(columns, overview, () => true);
+    this.#drawColumns(columns, top, height, false);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Bar} bar
+   */
+  #box(row, bar) {
+    const [left, right] = this.#edges(bar);
+    const width = right - left > THIN_PX ? right - left - 1 : Math.max(right - left, 1);
+    return { left, width, top: row.top + ROW_PADDING_PX, height: row.height - 2 * ROW_PADDING_PX };
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Bar} bar
+   */
+  #drawBar(row, bar) {
+    const context = this.context;
+    const { left, width, top, height } = this.#box(row, bar);
+    this.#use(bar.subject.paint, row.lane.kind === "idle");
+    context.fillRect(left, top, width, height);
+    if (width < LABELLED_PX) return;
+
+    const label = visible(barLabel(row, bar));
+    const [labelPx, roomPx] = [context.measureText(label).width, width - 8];
+    if (labelPx > roomPx && row.lane.kind === "idle") return; // half a figure would mislead
+    const fitting = Math.floor((label.length * roomPx) / labelPx) - 2;
+    this.#use(bar.subject.paint);
+    context.fillRect(left + 2, top + height / 2 - 7, Math.min(labelPx, roomPx) + 4, 14);
+    this.#use("on-paint");
+    context.fillText(labelPx > roomPx ? `${label.slice(0, Math.max(fitting, 1))}…` : label,
+      left + 4, top + height / 2 + 0.5, roomPx);
+  }
+
+  /** @param {Row} row */
+  row(row) {
+    const view = this.view;
+    const bars = row.bars.filter((bar) => overlaps(bar, view));
+    const crowded = bars.length > view.widthPx / THIN_PX;
+    const columns = new Columns(view.widthPx);
+    /** @param {number} x */
+    const exact = (x) => row.lane.kind === "ranges" || this.exactColumns[x] === 1;
+    this.#addOverview(columns, row.lane.overview, (x) => !exact(x));
+
+    const wide = [];
+    for (const bar of bars) {
+      const [left, right] = [view.xOf(bar.start_ns), view.xOf(bar.end_ns)];
+      if (!crowded || right - left >= THIN_PX) wide.push(bar);
+      else if (right > left) {
+        const durationNs = bar.end_ns - bar.start_ns;
+        for (const [paint, ns] of bar.parts) columns.add(paint, left, right, ns / durationNs, exact);
+      }
+    }
+    const height = row.height - 2 * ROW_PADDING_PX;
+    this.#drawColumns(columns, row.top + ROW_PADDING_PX, height, row.lane.kind === "idle");
+    for (const bar of wide) this.#drawBar(row, bar);
+  }
+
+  /**
+   * Outlines the bar that the reader looks at, and joins a call to its operations.
+   * @param {Row[]} rows
+   */
+  spot(rows) {
+    const { context, view: { spot } } = this;
+    if (!spot) return;
+    context.strokeStyle = themeColour("ink");
+    context.lineWidth = 1.5;
+    const bar = spot.bar;
+    if (!bar) {
+      context.strokeRect(this.view.xOf(spot.timeNs), spot.row.top, 0, spot.row.height);
+      return;
+    }
+    const from = this.#box(spot.row, bar);
+    const related = rows.flatMap((row) => row.bars
+      .filter((other) => other === bar || (bar.call >= 0 && other.call === bar.call))
+      .filter((other) => overlaps(other, this.view))
+      .map((other) => this.#box(row, other)));
+    for (const to of related.slice(0, MAX_LINKS)) {
+      context.strokeRect(to.left, to.top, to.width, to.height);
+      if (to.top === from.top) continue;
+      const [upper, lower] = to.top < from.top ? [to, from] : [from, to];
+      context.stroke(new Path2D(`M${upper.left} ${upper.top + upper.height}L${lower.left} ${lower.top}`));
+    }
+  }
+
+  /**
+   * Frames a stretch, as the minimap does with what is on screen.
+   * @param {Stretch} stretch
+   */
+  frame(stretch) {
+    const [left, right] = this.#edges(stretch);
+    const width = Math.max(right - left - 2, 2);
+    this.context.strokeStyle = themeColour("ink");
+    this.context.lineWidth = 2;
+    this.context.strokeRect(Math.min(left + 1, this.view.widthPx - width - 1), 1, width, this.heightPx - 2);
+  }
+}

@@ -1,0 +1,128 @@
+// Unpacks the timeline's lanes into rows of bars, and finds what lies at a given time.
+
+/** @import { Lane, Stretch, Timeline } from "./data.js" */
+
+/**
+ * @typedef {object} Subject
+ * @property {string} paint
+ * @property {string | undefined} name
+ * @property {string | undefined} place
+ * @property {number} stack
+ * @property {number} result
+ */
+
+/**
+ * @typedef {object} Bar
+ * @property {number} start_ns
+ * @property {number} end_ns
+ * @property {Subject} subject
+ * @property {number} bytes
+ * @property {number} call the same for a call and its operations; -1 for none
+ * @property {[string, number][]} parts its time by paint: several for a gap with several causes
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {Lane} lane
+ * @property {string} label
+ * @property {Bar[]} bars by start
+ * @property {number} top in pixels
+ * @property {number} height
+ */
+
+const ROW_PX = 28;
+const RANGE_ROW_PX = 20;
+const GROUP_GAP_PX = 10;
+const MAX_RANGE_DEPTH = 4; // deeper ranges share the last row
+
+/**
+ * @param {Timeline} timeline
+ * @param {Lane} lane
+ * @param {Subject[]} subjects
+ * @returns {Bar[]}
+ */
+function unpackBars(timeline, lane, subjects) {
+  const { step_ns, duration_ns, subject, bytes, call, causes } = lane.bars;
+  const undescribed = { paint: "unknown", name: undefined, place: undefined, stack: -1, result: 0 };
+  let start_ns = 0;
+  return step_ns.map((step, i) => {
+    start_ns += step;
+    const described = subjects[subject[i]] ?? undescribed;
+    /** @type {[string, number][]} */
+    const parts = [];
+    for (let k = 0; k < causes[i]?.length; k += 2) {
+      parts.push([timeline.paints[causes[i][k]], causes[i][k + 1]]);
+    }
+    if (!parts.length) parts.push([described.paint, duration_ns[i]]);
+    const end_ns = start_ns + duration_ns[i];
+    return { start_ns, end_ns, subject: described, bytes: bytes[i] ?? 0, call: call[i] ?? -1, parts };
+  });
+}
+
+/**
+ * Puts each range below those that enclose it.
+ * @param {Bar[]} ranges
+ */
+function nest(ranges) {
+  /** @type {Bar[][]} */
+  const levels = [];
+  for (const range of ranges.sort((a, b) => a.start_ns - b.start_ns || b.end_ns - a.end_ns)) {
+    const free = levels.findIndex((level) => level[level.length - 1].end_ns <= range.start_ns);
+    const depth = Math.min(free < 0 ? levels.length : free, MAX_RANGE_DEPTH - 1);
+    (levels[depth] ??= []).push(range);
+  }
+  return levels;
+}
+
+/**
+ * @param {Timeline} timeline
+ * @returns {Row[]}
+ */
+export function unpackRows(timeline) {
+  const subjects = timeline.subjects.map(([paint, name, place, stack, result]) => ({
+    paint: timeline.paints[paint], name: timeline.texts[name], place: timeline.texts[place], stack, result,
+  }));
+  let top = GROUP_GAP_PX / 2;
+  return timeline.lanes.flatMap((lane) => {
+    const bars = unpackBars(timeline, lane, subjects);
+    const height = lane.kind === "ranges" ? RANGE_ROW_PX : ROW_PX;
+    if (lane.kind === "idle") top += GROUP_GAP_PX;
+    return (lane.kind === "ranges" ? nest(bars) : [bars]).map((level, depth) => {
+      top += height;
+      return { lane, label: depth ? "" : lane.label, bars: level, top: top - height, height };
+    });
+  });
+}
+
+/**
+ * @param {Stretch} a
+ * @param {Stretch} b
+ */
+export function overlaps(a, b) {
+  return a.start_ns <= b.end_ns && b.start_ns <= a.end_ns;
+}
+
+/**
+ * The row's bar that is closest to a moment, if any is within reach.
+ * @param {Row} row
+ * @param {number} timeNs
+ * @param {number} reachNs
+ */
+export function barNear(row, timeNs, reachNs) {
+  let nearest;
+  for (const bar of row.bars) {
+    const distanceNs = Math.max(bar.start_ns - timeNs, timeNs - bar.end_ns, 0);
+    if (distanceNs <= reachNs) [nearest, reachNs] = [bar, distanceNs];
+  }
+  return nearest;
+}
+
+/**
+ * The index of the overview's bin that holds a moment, or of the nearest one.
+ * @param {Timeline} timeline
+ * @param {number} timeNs
+ */
+export function binAt(timeline, timeNs) {
+  const after = timeline.bin_edges_ns.findIndex((edgeNs) => edgeNs > timeNs);
+  return after < 0 ? timeline.bin_edges_ns.length - 2 : Math.max(after - 1, 0);
+}

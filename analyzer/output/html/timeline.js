@@ -1,0 +1,238 @@
+// The timeline section: its controls, its minimap and its lanes, redrawn whenever the view moves.
+
+import { comparison, hasComparison } from "./comparison.js";
+import { button, h, replace, section, styled } from "./dom.js";
+import { leadingFindings } from "./findings.js";
+import { formatMoment, formatTime } from "./format.js";
+import { processName } from "./names.js";
+import { CAUSES, PAINTS, keyed } from "./paints.js";
+import { onThemeChange } from "./theme.js";
+import { Tooltip } from "./timeline-details.js";
+import { Painter } from "./timeline-draw.js";
+import { ZOOM_STEP, inputHelp, listenToKeys, listenToMinimap, listenToPointer, listenToWheel } from "./timeline-input.js";
+import { overlaps, unpackRows } from "./timeline-rows.js";
+import { View } from "./timeline-view.js";
+
+/** @import { Finding, Report, Stretch, Timeline } from "./data.js" */
+
+const TICK_SPACING_PX = 100;
+const INSTANCE_MARGIN = 0.04;
+const OPENING_BARS = 40; // of one row, where there is no finding to open on
+
+/**
+ * The first tick has the time, and the others their distance from it.
+ * @param {View} view
+ */
+function axisTicks(view) {
+  const leastNs = (view.spanNs * TICK_SPACING_PX) / view.widthPx;
+  const power = 10 ** Math.max(Math.floor(Math.log10(leastNs)), 0);
+  const stepNs = power * ([1, 2, 5].find((multiple) => multiple * power >= leastNs) ?? 10);
+  const firstNs = Math.ceil(view.start_ns / stepNs) * stepNs;
+  const ticks = [];
+  for (let offsetNs = 0; firstNs + offsetNs < view.end_ns; offsetNs += stepNs) {
+    const label = offsetNs ? `+${formatMoment(offsetNs, stepNs)}` : formatMoment(firstNs, stepNs);
+    ticks.push(styled(h("span", "", label), { left: `${view.xOf(firstNs + offsetNs)}px` }));
+  }
+  return ticks;
+}
+
+/**
+ * @param {Timeline} timeline
+ * @param {View} view
+ */
+function detailWords({ exact }, view) {
+  if (exact.some((stretch) => stretch.start_ns <= view.start_ns && view.end_ns <= stretch.end_ns)) return "every bar";
+  return exact.some((stretch) => overlaps(stretch, view)) ? "partly an overview" : "overview only";
+}
+
+/** @param {Timeline} timeline */
+function timelineLegend({ lanes }) {
+  const used = Object.keys(PAINTS).filter((paint) => lanes.some((lane) => paint in lane.overview));
+  /** @param {string} paint */
+  const idle = (paint) => lanes.some((lane) => lane.kind === "idle" && paint in lane.overview);
+  return h("p", "legend", used.map((paint) => keyed(paint, PAINTS[paint].label, CAUSES.includes(paint) && idle(paint))),
+    h("span", "keyed", h("i", "swatch outside"), "Outside the window"));
+}
+
+export class TimelinePanel {
+  #stage = h("canvas", {
+    class: "stage", tabindex: 0, role: "application", "aria-label": "Timeline", "aria-describedby": "timeline-keys",
+  });
+  #minimap = h("canvas", { class: "minimap", "aria-hidden": "true" });
+  #axis = h("div", { class: "axis", "aria-hidden": "true" });
+  #readout = h("output", { class: "fine", "aria-live": "off" });
+  #jumped = h("div", { class: "jumped", hidden: "" });
+  #drawPending = false;
+
+  /**
+   * @param {Report} report
+   * @param {Timeline} timeline
+   */
+  constructor(report, timeline) {
+    this.report = report;
+    this.timeline = timeline;
+    this.rows = unpackRows(timeline);
+    this.tooltip = new Tooltip(timeline);
+    const edges = timeline.bin_edges_ns;
+    const run = { start_ns: edges[0], end_ns: edges[edges.length - 1] };
+    this.whole = new View(run, () => {});
+    this.view = new View(run, () => this.#drawSoon());
+    this.node = this.rows.length ? this.#build() : null;
+    if (this.node) this.#start();
+  }
+
+  /** @param {Finding} finding */
+  #instanceOf(finding) {
+    return this.timeline.instances.find((instance) => instance.finding === finding.id);
+  }
+
+  /**
+   * What shows the finding's instance, if it has one in this process.
+   * @param {Finding} finding
+   */
+  jumpTo(finding) {
+    const instance = this.#instanceOf(finding);
+    return instance && (() => {
+      this.#showInstance(instance);
+      this.#jumped.hidden = false;
+      replace(this.#jumped, h("p", "", h("strong", "", `Finding ${this.report.findings.indexOf(finding) + 1}: `), finding.title),
+        hasComparison(finding) && comparison(finding));
+      this.node?.scrollIntoView();
+      this.#stage.focus({ preventScroll: true });
+    });
+  }
+
+  /** @param {Stretch} instance */
+  #showInstance(instance) {
+    this.view.marked = instance;
+    this.view.look(undefined);
+    this.view.show(instance, INSTANCE_MARGIN);
+  }
+
+  /** @returns {Stretch} */
+  #window() {
+    const spans = this.timeline.window;
+    return spans.length ? { start_ns: spans[0].start_ns, end_ns: spans[spans.length - 1].end_ns } : this.view.run;
+  }
+
+  /** A few bars from the middle of the window. */
+  #sample() {
+    const extent = this.#window();
+    const middleNs = (extent.start_ns + extent.end_ns) / 2;
+    const busiest = this.rows.reduce((a, b) => (b.lane.kind !== "ranges" && b.bars.length > a.bars.length ? b : a));
+    const bars = busiest.bars.filter((bar) => bar.end_ns >= middleNs && overlaps(bar, extent));
+    return bars.length > OPENING_BARS ? { start_ns: bars[0].start_ns, end_ns: bars[OPENING_BARS].start_ns } : extent;
+  }
+
+  #toolbar() {
+    const view = this.view;
+    return h("div", "toolbar",
+      button("Whole run", () => view.show(view.run)),
+      button("Window", () => view.show(this.#window()), { title: "The part of the run that the report covers" }),
+      leadingFindings(this.report).map((finding) => {
+        const jump = this.jumpTo(finding);
+        return jump && button(`Finding ${this.report.findings.indexOf(finding) + 1}`, jump, { title: finding.title });
+      }),
+      this.#readout,
+      button("−", () => view.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
+      button("+", () => view.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }));
+  }
+
+  #lanes() {
+    let bottom = 0;
+    const labels = this.rows.map(({ lane, label, top, height }) => {
+      const marginTop = `${top - bottom}px`;
+      bottom = top + height;
+      return styled(h("div", { class: `lane-label ${lane.kind}`, title: label }, label),
+        { marginTop, height: `${height}px`, lineHeight: `${height}px` });
+    });
+    styled(this.#stage, { height: `${bottom + this.rows[0].top}px` });
+    return h("div", "scroller", h("div", "lane", h("div", "", labels), this.#stage));
+  }
+
+  #omissions() {
+    const { exact, omissions, left_out } = this.timeline;
+    const sentences = [
+      detailWords(this.timeline, this.whole) !== "every bar"
+        && `Single bars are kept in ${exact.length === 1 ? "the stretch" : `the ${exact.length} stretches`} marked under the whole run; elsewhere, heights are shares of time.`,
+      ...omissions,
+      left_out && "Some names and stacks are left out.",
+    ].filter(Boolean);
+    return sentences.length > 0 && h("p", "fine omissions", h("strong", "", "Left out. "), sentences.join(" "), " ",
+      h("code", "", "gapprof export"), " writes everything for Perfetto.");
+  }
+
+  #build() {
+    const report = this.report;
+    const lead = [
+      report.processes.length > 1 && `This is ${processName(report, report.notable_process)} alone, the one that differs most from the others. `,
+      this.rows.some((row) => row.lane.kind === "idle")
+        ? "Host threads are above the GPU's streams. A gap is textured, in the colour of its main cause."
+        : "Only the host's calls were recorded.",
+    ];
+    return section("timeline", "Timeline", lead,
+      h("div", "panel timeline", this.#toolbar(),
+        h("div", "lane", h("span", "", "Whole run"), this.#minimap),
+        h("div", "lane", h("span"), this.#axis),
+        this.#lanes(), timelineLegend(this.timeline), inputHelp(), this.#omissions(), this.#jumped),
+      this.tooltip.node);
+  }
+
+  #start() {
+    const [stage, view] = [this.#stage, this.view];
+    listenToPointer(stage, view, this.rows);
+    listenToWheel(stage, view);
+    listenToKeys(stage, view, this.rows);
+    listenToMinimap(this.#minimap, this.whole, view);
+    onThemeChange(view.onChange);
+    new ResizeObserver(view.onChange).observe(stage);
+    addEventListener("scroll", () => view.spot && view.onChange(), { capture: true });
+    for (const type of ["pointerdown", "focusin"]) {
+      addEventListener(type, ({ target }) => {
+        if (view.spot && target !== stage && !this.tooltip.node.contains(/** @type {Node} */ (target))) view.look(undefined);
+      });
+    }
+    const instance = leadingFindings(this.report).map((finding) => this.#instanceOf(finding)).find(Boolean);
+    view.show(instance ?? this.#sample(), INSTANCE_MARGIN);
+  }
+
+  #drawSoon() {
+    if (this.#drawPending) return;
+    this.#drawPending = true;
+    requestAnimationFrame(() => {
+      this.#drawPending = false;
+      this.#drawLanes();
+      this.#drawMinimap();
+      this.#placeTooltip();
+    });
+  }
+
+  #drawLanes() {
+    const view = this.view;
+    const painter = new Painter(this.#stage, this.timeline, view);
+    painter.background();
+    for (const row of this.rows) painter.row(row);
+    painter.spot(this.rows);
+    replace(this.#axis, axisTicks(view));
+    replace(this.#readout, `${formatTime(view.spanNs)} of ${formatTime(this.whole.spanNs)} · ${detailWords(this.timeline, view)}`);
+  }
+
+  /** The GPU's work, or without it the host's calls. */
+  #drawMinimap() {
+    const { lanes, exact } = this.timeline;
+    const kind = lanes.some((lane) => lane.kind === "stream") ? "stream" : "thread";
+    const painter = new Painter(this.#minimap, this.timeline, this.whole);
+    const markPx = detailWords(this.timeline, this.whole) === "every bar" ? 0 : 4;
+    painter.background();
+    painter.overview(lanes.filter((lane) => lane.kind === kind).map((lane) => lane.overview), 0, painter.heightPx - markPx);
+    for (const stretch of exact) painter.band(stretch, "ink", painter.heightPx - markPx, markPx);
+    painter.frame(this.view);
+  }
+
+  #placeTooltip() {
+    const view = this.view;
+    const spot = view.spot && overlaps({ start_ns: view.spot.timeNs, end_ns: view.spot.timeNs }, view) ? view.spot : undefined;
+    const { left, top } = this.#stage.getBoundingClientRect();
+    this.tooltip.show(spot, new DOMRect(left + view.xOf(spot?.timeNs ?? 0), top + (spot?.row.top ?? 0), 0, spot?.row.height));
+  }
+}

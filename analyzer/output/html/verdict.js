@@ -1,0 +1,51 @@
+// The top of the page: the verdict, and what limits it. At the bottom, where the figures come from.
+
+import { h, leftOutNote } from "./dom.js";
+import { counted, formatShare, formatTime } from "./format.js";
+import { expandable } from "./names.js";
+
+/** @import { Data, Report } from "./data.js" */
+
+/** @param {Report} report */
+function together({ baseline_ns, together: { saving_ns, low_ns, high_ns } }) {
+  if (!baseline_ns || !saving_ns || saving_ns < 0) return null;
+  const range = low_ns !== null && high_ns !== null
+    && `, to between ${formatTime(baseline_ns - high_ns)} and ${formatTime(baseline_ns - low_ns)}`;
+  return h("aside", "panel together",
+    h("h4", "", "All suggested fixes together"),
+    h("p", "change", `${formatTime(baseline_ns)} → `, h("strong", "", formatTime(baseline_ns - saving_ns))),
+    h("p", "fine", `Predicted without tracing: down ${formatShare(saving_ns, baseline_ns)}`, range, "."));
+}
+
+/** @param {Report["health"]} health */
+function notes(health) {
+  if (!health.notes.length && !health.left_out) return null;
+  const title = !health.complete || health.dropped_records ? "This trace is incomplete" : "";
+  return h("div", title ? "notice" : "notice calm", title && h("strong", "", title),
+    h("ul", health.notes.length > 1 ? "bullets" : "", health.notes.map((note) => h("li", "", note))),
+    leftOutNote(health, "notes"));
+}
+
+/** @param {Report} report */
+export function verdictSection(report) {
+  const { headline, advice, standout } = report.verdict;
+  // "flux on NVIDIA H100: 3.6 s, of which …" reads better on two lines.
+  const colon = headline.lastIndexOf(": ") + 1;
+  return h("header", "verdict",
+    h("div", "columns",
+      h("div", "",
+        h("h1", "", h("span", "subject", headline.slice(0, colon)), headline.slice(colon)),
+        [advice, standout].map((sentence) => sentence && h("p", "lead", sentence))),
+      together(report)),
+    notes(report.health));
+}
+
+/** @param {Data} data */
+export function colophon({ version, report }) {
+  const { trace, host, command } = report.processes[report.notable_process] ?? report.processes[0];
+  const others = report.processes.length + (report.left_out?.processes ?? 0) - 1;
+  return h("footer", "fine",
+    h("p", "", `Made by gapprof ${version} from `, h("code", "", expandable(trace)),
+      others > 0 && ` and ${counted(others, "more trace")}`, "."),
+    command && h("p", "", h("code", "", expandable(command)), " ran", host && ` on ${host}`, " to record it."));
+}
