@@ -1,0 +1,31 @@
+# Builds the GPU tests' programs, and the examples:  make -C tests/gpu/programs -j [OUT=FOLDER]
+HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
+PROGRAMS := $(basename $(notdir $(wildcard $(HERE)/*.cu))) driver blas.so graphs.so
+include $(HERE)/../../../examples/Makefile
+
+vpath %.cu $(HERE)
+vpath %.c $(HERE)
+vpath %.f90 $(HERE)
+
+$(OUT)/blas $(OUT)/blas.so: LDLIBS = -lcublas $(FIND_TOOLKIT)
+$(OUT)/fourier: LDLIBS = -lcufft $(FIND_TOOLKIT)
+
+$(OUT)/driver: driver.c | $(OUT)
+	$(COMPILE) -cudart none -L$(TOOLKIT)/lib64/stubs -lcuda
+
+# counted.py calls these programs' main(), so that torch.profiler can count their work.
+$(OUT)/%.so: %.cu $(HEADER) | $(OUT)
+	$(COMPILE) -shared -Xcompiler -fPIC
+
+# Not part of `all`: these need gcc-12-offload-nvptx and gfortran-12.
+OPENACC = -O2 -g -fdebug-prefix-map=$(ROOT)=. -fopenacc -foffload=nvptx-none \
+	-foffload-options=-misa=sm_80 -no-pie -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+
+.PHONY: openacc
+openacc: $(OUT)/openacc-c $(OUT)/openacc-fortran
+
+$(OUT)/openacc-c: openacc.c | $(OUT)
+	cd $(ROOT) && gcc-12 $(OPENACC) -o $@ $(SOURCE)
+
+$(OUT)/openacc-fortran: openacc.f90 | $(OUT)
+	cd $(ROOT) && gfortran-12 $(OPENACC) -o $@ $(SOURCE)
