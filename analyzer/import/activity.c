@@ -242,6 +242,9 @@ static void write_notes(struct converter *converter) {
         trace_write_note(writer, "Graphs were traced as a whole: each launch counts as one kernel, "
                                  "with any copies and gaps inside it. To see its nodes, profile "
                                  "with --cuda-graph-trace=node.");
+    if (converter->activity.totals.ops && !hmlen(converter->legacy_streams))
+        trace_write_note(writer, "The export does not say which stream is the default one, so "
+                                 "its implicit waits are not recognised.");
     if (converter->migrations)
         trace_write_note(writer, "The export's page migrations count as copies of managed memory.");
     if (converter->untimed)

@@ -23,6 +23,7 @@ struct linker {
     unsigned recorded_kinds;
     bool has_unlinked_ops; // then a call without operations has not lost them
     int open_captures;
+    int64_t highest_correlation;
 
     struct held_call *recent; // a ring, by id
     int64_t last_id;
@@ -122,7 +123,7 @@ void linker_finish(struct linker *linker) {
 
 static void nest(struct linker *linker, struct held_call *outer, struct held_call *inner) {
     inner->outer_id = outer->call.id;
-    if (api_issues_work(inner->api))
+    if (api_issues_work(inner->api) && inner->correlation != NO_CORRELATION)
         outer->work_correlation = inner->correlation;
     if (inner->api->action == API_LOAD)
         trace_write_period(linker->writer,
@@ -142,6 +143,11 @@ static void follow_capture(struct linker *linker, struct held_call *held) {
 
 bool linker_add_call(struct linker *linker, const struct trace_call *call, const struct api *api,
                      int64_t correlation) {
+    // Id 0 stands for none, except when the ids wrap.
+    if (correlation == 0 && linker->highest_correlation <= INT32_MAX)
+        correlation = NO_CORRELATION;
+    linker->highest_correlation = max_i64(linker->highest_correlation, correlation);
+
     int64_t id = ++linker->last_id;
     struct held_call *held = recent_call(linker, id);
     if (held->call.id)
@@ -175,11 +181,11 @@ static struct held_call *find_call(struct linker *linker, int64_t correlation, i
     // One id is shared by a runtime call and its driver call, and comes again after a wrap.
     enum { MAX_NAMESAKES = 256 };
     struct held_call *held = recent_call(linker, hmget(linker->latest_by_correlation, correlation));
-    for (int i = 0; i < MAX_NAMESAKES && held && held->call.start_ns > time_ns; i++)
-        if (recent_call(linker, held->earlier_id))
-            held = recent_call(linker, held->earlier_id);
-        else
+    for (int i = 0; i < MAX_NAMESAKES && held && held->call.start_ns > time_ns; i++) {
+        if (!recent_call(linker, held->earlier_id))
             break;
+        held = recent_call(linker, held->earlier_id);
+    }
     if (held && held->outer_id)
         held = recent_call(linker, held->outer_id);
     if (held || correlation == NO_CORRELATION)
@@ -209,7 +215,7 @@ void linker_add_op(struct linker *linker, struct trace_op *op, int64_t correlati
         op->call_id = held->call.id;
         held->call.shape.handle = graph;
         complete_call(held, op, stream);
-    } else if (correlation == NO_CORRELATION && op->shape.memory != MEMORY_MANAGED) {
+    } else if (correlation <= 0 && op->shape.memory != MEMORY_MANAGED) {
         linker->has_unlinked_ops = true;
     }
     trace_write_op(linker->writer, op);

@@ -8,7 +8,7 @@
 #include "trace/api.h"
 #include "trace/writer.h"
 
-enum { NO_CORRELATION = 0 };
+enum { NO_CORRELATION = -1 };
 
 struct linker;
 

@@ -37,7 +37,8 @@ static void add_device(struct process *process, int32_t id) {
 }
 
 static void find_operations(struct nsys *nsys, struct process **processes) {
-    sqlite3_stmt *rows = nsys_query(nsys, "SELECT DISTINCT pid, kind, device FROM operations");
+    sqlite3_stmt *rows = nsys_query(nsys, "SELECT DISTINCT pid, kind, device FROM operations "
+                                          "WHERE start <= end AND end != 0");
     while (nsys_next(nsys, rows)) {
         struct process *process = find_or_add(processes, (int)nsys_number(rows, 0, NO_PID));
         process->recorded_kinds |= 1U << activity_op_kind(nsys_number(rows, 1, 0));
