@@ -8,11 +8,13 @@
 
 extern const char embedded_schema_sql[];
 
-enum change { SYMBOL, READABLE, CALIBRATION, META, CHANGE_COUNT };
+enum change { SYMBOL, SOURCE, READABLE, CALIBRATION, META, CHANGE_COUNT };
 
 static const char *const changes[CHANGE_COUNT] = {
-    [SYMBOL] = "REPLACE INTO symbols (function, file, module_id, address, level, line) "
-               "VALUES (?, ?, ?, ?, ?, nullif(?, 0))",
+    [SYMBOL] = "REPLACE INTO symbols (function, file, module_id, address, level, line, "
+               "function_offset) "
+               "VALUES (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0))",
+    [SOURCE] = "INSERT OR IGNORE INTO sources (path, content_hash) VALUES (?, ?)",
     [READABLE] = "UPDATE texts SET readable = ? WHERE id = ?",
     [CALIBRATION] = "REPLACE INTO calibration (name, size_bytes, value) VALUES (?, ?, ?)",
     [META] = "REPLACE INTO meta (key, value) VALUES (?, ?)",
@@ -32,11 +34,12 @@ static bool is_finished_trace(const char *path) {
 
 // Writing would evaluate any constraint, default or index that someone has added to a table.
 static bool has_foreign_schema(struct database *file) {
-    return database_number(file,
-                           "SELECT 1 FROM sqlite_master WHERE type IN ('table', 'index') AND "
-                           "lower(tbl_name) IN ('symbols', 'texts', 'calibration', 'meta') AND "
-                           "NOT instr(%Q, coalesce(sql, '?') || ';')",
-                           embedded_schema_sql);
+    return database_number(
+        file,
+        "SELECT 1 FROM sqlite_master WHERE type IN ('table', 'index') AND "
+        "lower(tbl_name) IN ('symbols', 'texts', 'calibration', 'meta', 'sources') AND "
+        "NOT instr(%Q, coalesce(sql, '?') || ';')",
+        embedded_schema_sql);
 }
 
 static void execute(struct database *file, const char *sql) {
@@ -100,7 +103,17 @@ void trace_amend_symbol(struct trace_amendment *amendment, const struct trace_sy
     bind_number(amendment, SYMBOL, 4, (int64_t)symbol->frame.address);
     bind_number(amendment, SYMBOL, 5, symbol->level);
     bind_number(amendment, SYMBOL, 6, symbol->line);
+    bind_number(amendment, SYMBOL, 7, (int64_t)symbol->function_offset);
     apply(amendment, SYMBOL);
+}
+
+void trace_amend_source(struct trace_amendment *amendment, const char *path,
+                        uint64_t content_hash) {
+    if (!amendment)
+        return;
+    bind_text(amendment, SOURCE, 1, path);
+    bind_number(amendment, SOURCE, 2, (int64_t)content_hash);
+    apply(amendment, SOURCE);
 }
 
 void trace_amend_readable(struct trace_amendment *amendment, const char *text,

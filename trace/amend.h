@@ -17,6 +17,8 @@ void trace_amend_readable(struct trace_amendment *amendment, const char *text,
 void trace_amend_calibration(struct trace_amendment *amendment, const char *name,
                              int64_t size_bytes, double value);
 void trace_amend_meta(struct trace_amendment *amendment, const char *key, const char *value);
+// The first hash that is stored for a path stays.
+void trace_amend_source(struct trace_amendment *amendment, const char *path, uint64_t content_hash);
 
 // Stores everything or nothing, says which, and frees the amendment.
 bool trace_amend_commit(struct trace_amendment *amendment);

@@ -38,6 +38,7 @@ enum table {
     MODULES,
     FRAMES,
     SYMBOLS,
+    SOURCES,
     CALIBRATION,
     TABLE_COUNT
 };
@@ -71,7 +72,9 @@ static const struct {
     [TEXTS] = {"texts", "id", ",text,readable", 20 * MILLION},
     [MODULES] = {"modules", "id", ",path,build_id", MILLION},
     [FRAMES] = {"frames", "stack_id,position", ",module_id,address", 20 * MILLION},
-    [SYMBOLS] = {"symbols", "module_id,address,level", ",line,function,file", 20 * MILLION},
+    [SYMBOLS] = {"symbols", "module_id,address,level", ",line,function,file,function_offset",
+                 20 * MILLION},
+    [SOURCES] = {"sources", "path", ",content_hash", MILLION},
     [CALIBRATION] = {"calibration", "name,size_bytes", ",value", MILLION},
 };
 
@@ -146,6 +149,12 @@ struct trace_reader *trace_reader_open(const char *path) {
 struct trace_reader *trace_reader_clone(const struct trace_reader *reader) {
     return trace_reader_open(reader->file.copy_folder ? reader->file.opened_path
                                                       : reader->file.path);
+}
+
+void trace_reader_join(struct trace_reader *reader, struct trace_reader *clone) {
+    if (!reader->file.error[0])
+        memcpy(reader->file.error, clone->file.error, sizeof reader->file.error);
+    trace_reader_close(clone);
 }
 
 void trace_reader_close(struct trace_reader *reader) {
@@ -407,7 +416,16 @@ bool trace_read_symbol(struct trace_reader *r, struct trace_symbol *symbol) {
         .line = small_number(r, 3),
         .function = optional_text(r, 4),
         .file = optional_text(r, 5),
+        .function_offset = number(r, 6),
     };
+    return true;
+}
+
+bool trace_read_source(struct trace_reader *r, const char **path, uint64_t *content_hash) {
+    if (!next_row(r, SOURCES))
+        return false;
+    *path = required_text(r, 0);
+    *content_hash = number(r, 1);
     return true;
 }
 

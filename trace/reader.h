@@ -12,8 +12,9 @@ struct trace_reader;
 
 // Returns NULL only without memory: see trace_reader_error for other failures.
 struct trace_reader *trace_reader_open(const char *path);
-// A second reader of the same trace, for another thread. Close it before the first.
+// A second reader of the same trace, for another thread. Joining closes it, and keeps its failure.
 struct trace_reader *trace_reader_clone(const struct trace_reader *reader);
+void trace_reader_join(struct trace_reader *reader, struct trace_reader *clone);
 void trace_reader_close(struct trace_reader *reader);
 
 // The first failure, as one line that names the file and the cause; else NULL.
@@ -72,4 +73,5 @@ bool trace_read_text(struct trace_reader *reader, struct trace_text_row *text);
 bool trace_read_module(struct trace_reader *reader, struct trace_module_row *module);
 bool trace_read_frame(struct trace_reader *reader, uint64_t *stack_id, struct trace_frame *frame);
 bool trace_read_symbol(struct trace_reader *reader, struct trace_symbol *symbol);
+bool trace_read_source(struct trace_reader *reader, const char **path, uint64_t *content_hash);
 bool trace_read_calibration(struct trace_reader *reader, struct trace_calibration_row *entry);

@@ -151,6 +151,7 @@ struct trace_symbol {
     int32_t level;
     int32_t line;                // 0 if not known
     const char *function, *file; // NULL if not known
+    uint64_t function_offset;    // from the function's start, where there is no line; else 0
 };
 
 // A positive 63-bit id for a text, stack or module with this content.

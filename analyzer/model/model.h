@@ -17,7 +17,22 @@ struct frame {
     const char *function, *file, *module; // each NULL if not known
     int line;                             // 0 if not known
     uint64_t address;                     // in the module's file
+    uint64_t function_offset;             // from the function's start, where there is no line
+    uint32_t module_index;                // into modules, or NONE
+    int level;                            // 0 for the innermost function inlined at the address
+    bool resolved;                        // the trace has a symbol for it
     bool python;
+};
+
+struct module {
+    uint64_t id;
+    const char *path;     // its raw bytes, which may not be UTF-8; NULL if not known
+    const char *build_id; // or NULL
+};
+
+struct source {
+    const char *path;
+    uint64_t content_hash;
 };
 
 // Whose words the advice for a site should use.
@@ -136,11 +151,14 @@ struct model {
     int64_t end_ns;         // the last moment that anything was recorded
     int64_t dropped_records;
     bool complete, device_activity, imported, hashed, has_cpu_time, wsl;
+    bool live;          // its program may still be running
     const char **notes; // what the reader should know about this trace's limits
 
     struct trace_device *devices;
     struct thread *threads;
     struct stream *streams;
+    struct module *modules;
+    struct source *sources;
     struct stack *stacks;
     struct site *sites;
     struct call_shape *call_shapes;
@@ -149,7 +167,7 @@ struct model {
     struct op *ops;           // by start, over all devices
     uint64_t *content_hashes; // beside calls if `hashed`, else NULL; 0 where there is none
     struct range *ranges;     // by start
-    struct period *periods[PERIOD_KIND_COUNT]; // each by start
+    struct period *periods[PERIOD_KIND_COUNT]; // each by start; captures and losses are disjoint
     struct calibration_entry *calibration;     // as stored in the trace, if at all
 };
 
@@ -166,3 +184,7 @@ static inline const struct op_shape *shape_of_op(const struct model *model, cons
 
 // The index of the first call that starts at or after `time_ns`; the count if there is none.
 uint32_t model_first_call_from(const struct model *model, int64_t time_ns);
+uint32_t model_first_op_from(const struct model *model, int64_t time_ns);
+
+// Sorts periods, and joins those that overlap into the first of them.
+void periods_merge(struct period *periods);

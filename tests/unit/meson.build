@@ -2,7 +2,10 @@ unit_tests = [
   'format',
 ]
 
+timeline = declare_dependency(dependencies: [analyzer, cmocka],
+  link_with: static_library('timeline', 'timeline.c', dependencies: [analyzer, cmocka]))
+
 foreach name : unit_tests
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [analyzer, cmocka]),
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: timeline),
     suite: 'unit')
 endforeach

@@ -1,0 +1,34 @@
+// Sorts millions of large items that are nearly in order already, as a trace's records are. That
+// takes about one comparison and 6 bytes an item; qsort takes over twenty and 16.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int order_compare(const void *a, const void *b);
+
+// For each place in the stable order, the index of the item that belongs there. The caller frees
+// it.
+uint32_t *order_find(const void *items, size_t count, size_t item_bytes, order_compare *compare);
+
+// Moves each item to its place. This uses up `order`, and frees it.
+void order_apply(void *items, size_t count, size_t item_bytes, uint32_t *order);
+
+// Sorts an stb_ds array.
+#define ORDER(array, compare)                                                                      \
+    order_apply(array, arrlenu(array), sizeof *(array),                                            \
+                order_find(array, arrlenu(array), sizeof *(array), compare))
+
+// Binary search: the first `index` below `count` for which `is_before` is false, else `count`.
+#define PARTITION_POINT(index, count, is_before)                                                   \
+    __extension__({                                                                                \
+        size_t low_ = 0, high_ = (count);                                                          \
+        while (low_ < high_) {                                                                     \
+            size_t index = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses) */     \
+            if (is_before)                                                                         \
+                low_ = (index) + 1;                                                                \
+            else                                                                                   \
+                high_ = (index);                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })

@@ -1,0 +1,18 @@
+// A bar on stderr for long work. It appears only on a terminal, and only once the work has taken
+// long enough to wonder about. One thread uses a bar at a time.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct progress {
+    const char *label; // "Reading the trace"
+    int64_t next_draw_ns;
+    bool drawn;
+};
+
+struct progress progress_begin(const char *label);
+// `done` runs from 0 to 1. This reads the clock, so call it for a batch of items, not for each.
+void progress_show(struct progress *progress, double done);
+// Leaves the line empty.
+void progress_end(struct progress *progress);

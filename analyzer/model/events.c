@@ -1,0 +1,219 @@
+// Reads the two large tables, calls and operations, side by side; sorts them and links them.
+#include "analyzer/base/order.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/model/loader.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    PROGRESS_ROWS = 1 << 16,
+    TYPICAL_ROW_BYTES = 32, // only the progress bar relies on it
+};
+
+// No device has this much memory, so only a failed call can name more.
+#define MAX_SIZE_BYTES ((int64_t)1 << 48)
+
+// One table's reading. Two run at once, and share nothing that is written but `rows_read`.
+struct reading {
+    struct model *model;
+    struct trace_reader *reader;
+    int64_t repairs[REPAIR_COUNT];
+    int64_t total_ns, total_bytes, end_ns;
+    atomic_long *rows_read;
+    struct progress *progress; // NULL on the second thread
+};
+
+static void count_row(struct reading *reading, size_t row) {
+    if (row % PROGRESS_ROWS != PROGRESS_ROWS - 1)
+        return;
+    double bytes = TYPICAL_ROW_BYTES * (double)(*reading->rows_read += PROGRESS_ROWS);
+    if (reading->progress)
+        progress_show(reading->progress, bytes / trace_reader_size_bytes(reading->reader));
+}
+
+static bool duration_is_valid(int64_t start_ns, int64_t duration_ns) {
+    return duration_ns >= 0 && duration_ns <= MAX_TIME_NS - start_ns;
+}
+
+static int64_t take_end(struct reading *reading, int64_t start_ns, int64_t duration_ns) {
+    reading->total_ns += duration_ns;
+    if (reading->total_ns > MAX_SUM)
+        trace_reader_refuse(reading->reader, "is damaged: its durations add up to decades");
+    reading->end_ns = max_i64(reading->end_ns, start_ns + duration_ns);
+    return start_ns + duration_ns;
+}
+
+static int64_t take_size(struct reading *reading, int64_t size_bytes) {
+    if (size_bytes < 0 || size_bytes > MAX_SIZE_BYTES || reading->total_bytes > MAX_SUM) {
+        reading->repairs[REPAIR_SIZE]++;
+        return 0;
+    }
+    reading->total_bytes += size_bytes;
+    return size_bytes;
+}
+
+static uint32_t saturate(int64_t value) {
+    return (uint32_t)min_i64(max_i64(value, 0), UINT32_MAX);
+}
+
+// Until it is linked, an operation keeps its call's id in the two fields that the link will fill.
+static int64_t stored_call_id(const struct op *op) {
+    return (int64_t)((uint64_t)op->next_of_call << 32 | op->call);
+}
+
+static int ops_by_start(const void *left, const void *right) {
+    const struct op *a = left, *b = right;
+    if (a->start_ns != b->start_ns)
+        return COMPARE(a->start_ns, b->start_ns);
+    if (a->end_ns != b->end_ns)
+        return COMPARE(a->end_ns, b->end_ns);
+    return COMPARE(stored_call_id(a), stored_call_id(b));
+}
+
+static int calls_by_start(const void *a, const void *b) {
+    return COMPARE(((const struct call *)a)->start_ns, ((const struct call *)b)->start_ns);
+}
+
+// An operation without an end leaves the GPU's state unknown until the next one starts.
+static void mark_losses(struct model *model, const int64_t *starts_ns) {
+    FOR_EACH (start_ns, starts_ns) {
+        uint32_t next = model_first_op_from(model, *start_ns + 1);
+        int64_t end_ns = next < arrlen(model->ops) ? model->ops[next].start_ns : TRACE_OPEN_END;
+        arrput(model->periods[PERIOD_LOSS], ((struct period){*start_ns, end_ns, NONE}));
+    }
+}
+
+static void *read_ops(void *context) {
+    struct reading *reading = context;
+    struct op *ops = NULL;
+    int64_t *endless_ns = NULL;
+    for (struct trace_op_row row; trace_read_op(reading->reader, &row);) {
+        if (!time_is_valid(row.start_ns) || !duration_is_valid(row.start_ns, row.duration_ns)) {
+            reading->repairs[REPAIR_OP_DROPPED]++;
+            if (time_is_valid(row.start_ns))
+                arrput(endless_ns, row.start_ns);
+            continue;
+        }
+        struct op op = {
+            .start_ns = row.start_ns,
+            .end_ns = take_end(reading, row.start_ns, row.duration_ns),
+            .size_bytes = take_size(reading, row.size_bytes),
+            .shape = saturate(row.shape_id),
+            .call = (uint32_t)row.call_id,
+            .next_of_call = (uint64_t)row.call_id >> 32,
+        };
+        arrput(ops, op);
+        count_row(reading, arrlenu(ops));
+    }
+    ORDER(ops, ops_by_start);
+    reading->model->ops = ops;
+    mark_losses(reading->model, endless_ns);
+    arrfree(endless_ns);
+    return NULL;
+}
+
+// Returns the calls' ids, which rise.
+static int64_t *read_calls(struct reading *reading) {
+    struct model *model = reading->model;
+    int64_t *ids = NULL;
+    for (struct trace_call_row row; trace_read_call(reading->reader, &row);) {
+        if (!time_is_valid(row.start_ns)) {
+            reading->repairs[REPAIR_CALL_DROPPED]++;
+            continue;
+        }
+        if (!duration_is_valid(row.start_ns, row.duration_ns)) {
+            reading->repairs[REPAIR_CALL_END]++;
+            row.duration_ns = 0;
+        }
+        if (arrlen(ids) && row.id <= arrlast(ids))
+            trace_reader_refuse(reading->reader, "is damaged: its calls are out of order");
+        struct call call = {
+            .start_ns = row.start_ns,
+            .end_ns = take_end(reading, row.start_ns, row.duration_ns),
+            .dst = row.dst,
+            .src = row.src,
+            .size_bytes = take_size(reading, row.size_bytes),
+            .shape = saturate(row.shape_id),
+            .first_op = NONE,
+            .recorder_ns = saturate(row.recorder_ns),
+            .off_cpu_us = saturate(row.off_cpu_ns / 1000),
+        };
+        arrput(model->calls, call);
+        arrput(ids, row.id);
+        if (model->hashed)
+            arrput(model->content_hashes, row.content_hash);
+        count_row(reading, arrlenu(ids));
+    }
+    return ids;
+}
+
+// Operations come roughly in the order of their calls, so the search widens from the last find.
+static uint32_t find_call(const int64_t *ids, int64_t id, size_t *near) {
+    size_t count = arrlenu(ids), low = *near, high = *near;
+    for (size_t step = 1; low > 0 && ids[low - 1] >= id; step *= 2)
+        low -= step < low ? step : low;
+    for (size_t step = 1; high < count && ids[high] < id; step *= 2)
+        high += step < count - high ? step : count - high;
+    *near = low + PARTITION_POINT(i, high - low, ids[low + i] < id);
+    return *near < count && ids[*near] == id ? *near : NONE;
+}
+
+// Sorts the calls, and frees their ids.
+static void link_events(struct loader *loader, int64_t *ids) {
+    struct model *model = loader->model;
+    size_t near = 0, count = arrlenu(model->calls);
+    for (size_t i = arrlenu(model->ops); i-- > 0;) {
+        struct op *op = &model->ops[i];
+        int64_t id = stored_call_id(op);
+        op->call = id ? find_call(ids, id, &near) : NONE;
+        op->next_of_call = op->call == NONE ? NONE : model->calls[op->call].first_op;
+        if (op->call == NONE)
+            loader->repairs[REPAIR_OP_WITHOUT_CALL]++;
+        else
+            model->calls[op->call].first_op = i;
+    }
+    arrfree(ids);
+
+    if (model->content_hashes)
+        order_apply(model->content_hashes, count, sizeof *model->content_hashes,
+                    order_find(model->calls, count, sizeof *model->calls, calls_by_start));
+    ORDER(model->calls, calls_by_start);
+    for (size_t call = 0; call < count; call++)
+        for (uint32_t op = model->calls[call].first_op; op != NONE;
+             op = model->ops[op].next_of_call)
+            model->ops[op].call = call;
+}
+
+void events_read(struct loader *loader) {
+    struct progress progress = progress_begin("Reading the trace");
+    atomic_long rows_read = 0;
+    struct reading calls = {loader->model, loader->reader, .rows_read = &rows_read,
+                            .progress = &progress};
+    struct reading ops = {loader->model, .rows_read = &rows_read};
+
+    // Two readers in one process share one lock, which they might never both let go of at once.
+    // A live trace is therefore read by one, or its recorder could not commit.
+    pthread_t thread = 0;
+    if (!trace_reader_is_live(loader->reader))
+        ops.reader = trace_reader_clone(loader->reader);
+    bool parallel =
+        !trace_reader_error(ops.reader) && !pthread_create(&thread, NULL, read_ops, &ops);
+    if (!parallel) {
+        trace_reader_close(ops.reader);
+        ops = calls;
+        read_ops(&ops);
+    }
+    int64_t *ids = read_calls(&calls);
+    if (parallel) {
+        pthread_join(thread, NULL);
+        trace_reader_join(loader->reader, ops.reader);
+    }
+
+    for (enum repair repair = 0; repair < REPAIR_COUNT; repair++)
+        loader->repairs[repair] += calls.repairs[repair] + ops.repairs[repair];
+    loader->model->end_ns = max_i64(calls.end_ns, ops.end_ns);
+    loader->model->device_activity |= arrlen(loader->model->ops) > 0;
+    link_events(loader, ids);
+    progress_end(&progress);
+}

@@ -1,0 +1,137 @@
+#include "analyzer/model/load.h"
+
+#include "analyzer/model/loader.h"
+#include "trace/utf8.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const repair_notes[REPAIR_COUNT] = {
+    [REPAIR_CALL_DROPPED] = "Calls left out because their start is impossible",
+    [REPAIR_CALL_END] = "Calls taken as instant because their end is missing or impossible",
+    [REPAIR_CALL_OVERLAP] = "Calls shortened because their thread's next call had begun",
+    [REPAIR_OP_DROPPED] = "GPU operations left out because their times are missing or impossible",
+    [REPAIR_OP_WITHOUT_CALL] = "GPU operations whose call was not recorded",
+    [REPAIR_SIZE] = "Sizes taken as 0 because they are impossible",
+    [REPAIR_RANGE_DROPPED] = "Ranges and periods left out because their times are impossible",
+    [REPAIR_STACK_CUT] = "Stacks cut off at the limit of 1,024 frames",
+};
+
+static void set_meta(struct loader *loader, const struct trace_meta_row *row) {
+    struct model *model = loader->model;
+    const struct {
+        const char *key;
+        const char **text;
+        int *number;
+        bool *flag;
+    } members[] = {
+        {META_PROGRAM, .text = &model->program},
+        {META_COMMAND, .text = &model->command},
+        {META_HOST, .text = &model->host},
+        {META_PID, .number = &model->pid},
+        {META_RANK, .number = &model->rank},
+        {META_DRIVER, .number = &model->driver_version},
+        {META_DEVICE_ACTIVITY, .flag = &model->device_activity},
+        {META_CPU_TIME, .flag = &model->has_cpu_time},
+        {META_HASHED, .flag = &model->hashed},
+        {META_WSL, .flag = &model->wsl},
+        {META_COMPLETE, .flag = &model->complete},
+    };
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        if (strcmp(row->key, members[i].key) != 0)
+            continue;
+        if (members[i].text)
+            *members[i].text = loader_text(loader, row->text);
+        else if (members[i].flag)
+            *members[i].flag = row->number;
+        else if (row->number >= 0 && row->number <= INT32_MAX)
+            *members[i].number = (int)row->number;
+    }
+    if (!strcmp(row->key, META_SOURCE))
+        model->imported = !strcmp(row->text, "nsys");
+    if (!strcmp(row->key, META_ORIGIN) && row->number > 0 && row->number < INT64_MAX / 2)
+        model->origin_unix_ns = row->number;
+}
+
+// This comes before the records: a run that ends while they are read must not count as complete.
+static void read_meta(struct loader *loader) {
+    for (struct trace_meta_row row; trace_read_meta(loader->reader, &row);)
+        set_meta(loader, &row);
+}
+
+static void read_texts(struct loader *loader) {
+    for (struct trace_text_row row; trace_read_text(loader->reader, &row);) {
+        struct text_entry entry = {row.id,
+                                   loader_text(loader, row.readable ? row.readable : row.text)};
+        hmputs(loader->texts, entry);
+    }
+    for (const char *note; trace_read_note(loader->reader, &note);)
+        arrput(loader->model->notes, loader_text(loader, note));
+}
+
+static void read_machine(struct loader *loader) {
+    struct model *model = loader->model;
+    for (struct trace_device device; trace_read_device(loader->reader, &device);) {
+        uint32_t index = loader_device(loader, device.id);
+        if (index == NONE)
+            continue;
+        if (!*utf8_repair(device.name))
+            memcpy(device.name, model->devices[index].name, sizeof device.name);
+        utf8_repair(device.uuid);
+        model->devices[index] = device;
+    }
+    bool non_blocking = false;
+    for (uint64_t handle; trace_read_stream(loader->reader, &handle, &non_blocking);)
+        if (non_blocking)
+            hmput(loader->non_blocking_streams, handle, 0);
+    for (struct trace_calibration_row row; trace_read_calibration(loader->reader, &row);) {
+        struct calibration_entry entry = {loader_text(loader, row.name), row.size_bytes, row.value};
+        if (isfinite(row.value))
+            arrput(model->calibration, entry);
+    }
+}
+
+static void note_repairs(struct loader *loader) {
+    struct model *model = loader->model;
+    for (enum repair repair = 0; repair < REPAIR_COUNT; repair++)
+        if (loader->repairs[repair])
+            arrput(model->notes, arena_printf(&model->arena, "%s: %s.", repair_notes[repair],
+                                              format_count(loader->repairs[repair]).text));
+}
+
+static void loader_release(struct loader *loader) {
+    hmfree(loader->call_shapes);
+    hmfree(loader->op_shapes);
+    hmfree(loader->texts);
+    arrfree(loader->range_name_ids);
+    shfree(loader->shared_texts);
+    hmfree(loader->threads);
+    hmfree(loader->devices);
+    hmfree(loader->stacks);
+    hmfree(loader->non_blocking_streams);
+    trace_reader_close(loader->reader);
+}
+
+bool model_load(struct model *model, const char *path, struct error *error) {
+    // A live trace grows meanwhile, so each table is read before those that it refers to.
+    static void (*const steps[])(struct loader *) = {
+        read_meta,  events_read,  shapes_read,   stacks_read,   ranges_read,
+        read_texts, read_machine, shapes_assign, ranges_finish, note_repairs,
+    };
+    *model = (struct model){
+        .program = "", .command = "", .host = "", .rank = -1, .origin_unix_ns = UNKNOWN};
+    struct loader loader = {.model = model, .reader = trace_reader_open(path)};
+    model->path = loader_text(&loader, path);
+    for (size_t i = 0; i < COUNT_OF(steps) && !trace_reader_error(loader.reader); i++)
+        steps[i](&loader);
+
+    const char *failure = trace_reader_error(loader.reader);
+    if (failure) {
+        error_set(error, STATUS_BAD_INPUT, "%s", failure);
+        model_destroy(model);
+    } else {
+        model->live = trace_reader_is_live(loader.reader);
+    }
+    loader_release(&loader);
+    return failure == NULL;
+}

@@ -1,0 +1,9 @@
+// Makes a well-formed model of a trace, whatever the file holds, or says why it cannot.
+#pragma once
+
+#include "analyzer/base/error.h"
+#include "analyzer/model/model.h"
+
+// The model has its stacks' frames but no sites yet. What was repaired or left out is in its notes.
+// On failure it holds nothing to destroy.
+bool model_load(struct model *model, const char *path, struct error *error);

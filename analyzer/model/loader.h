@@ -1,0 +1,80 @@
+// What the steps of model_load share. Nothing outside this folder includes it.
+#pragma once
+
+#include "analyzer/model/model.h"
+#include "trace/reader.h"
+
+// These keep every sum within 64 bits: 208 days either way on each of 128 devices.
+#define MAX_TIME_NS ((int64_t)1 << 54)
+#define MAX_SUM ((int64_t)1 << 60)
+enum { MAX_DEVICES = 128 };
+
+enum repair {
+    REPAIR_CALL_DROPPED,
+    REPAIR_CALL_END,
+    REPAIR_CALL_OVERLAP,
+    REPAIR_OP_DROPPED,
+    REPAIR_OP_WITHOUT_CALL,
+    REPAIR_SIZE,
+    REPAIR_RANGE_DROPPED,
+    REPAIR_STACK_CUT,
+    REPAIR_COUNT
+};
+
+// An stb_ds map from a number in the trace to an index in the model.
+struct index_entry {
+    uint64_t key;
+    uint32_t value;
+};
+
+struct loader {
+    struct model *model;
+    struct trace_reader *reader;
+    int64_t repairs[REPAIR_COUNT];
+
+    // Until shapes_assign, a call's or operation's `shape` is its shape's id in the trace.
+    struct stored_call_shape {
+        uint64_t key;
+        struct trace_call_shape value;
+    } * call_shapes;
+    struct stored_op_shape {
+        uint64_t key;
+        struct trace_op_shape value;
+    } * op_shapes;
+
+    struct text_entry {
+        uint64_t key;
+        const char *readable;
+    } * texts;
+    uint64_t *range_name_ids; // beside the ranges, until they have their names
+    struct shared_text {
+        char *key;
+    } * shared_texts;
+    struct index_entry *threads, *devices, *stacks, *non_blocking_streams;
+};
+
+// A valid copy of the text that the model owns, the same for equal texts. NULL stays NULL.
+const char *loader_text(struct loader *loader, const char *text);
+// The readable form of the text with this id, or `otherwise`.
+const char *loader_text_of(struct loader *loader, uint64_t id, const char *otherwise);
+
+// These add the thread or device if it is new. A negative device is NONE.
+uint32_t loader_thread(struct loader *loader, int id);
+uint32_t loader_device(struct loader *loader, int id);
+
+static inline uint32_t index_of(struct index_entry **map, uint64_t key) {
+    ptrdiff_t place = hmgeti(*map, key);
+    return place < 0 ? NONE : (*map)[place].value;
+}
+
+static inline bool time_is_valid(int64_t time_ns) {
+    return time_ns >= -MAX_TIME_NS && time_ns <= MAX_TIME_NS;
+}
+
+// The steps, in their order.
+void events_read(struct loader *loader);   // calls and operations: sorted and linked
+void shapes_read(struct loader *loader);   // as they are stored
+void ranges_read(struct loader *loader);   // NVTX ranges and periods
+void stacks_read(struct loader *loader);   // with their modules, symbols and sources
+void shapes_assign(struct loader *loader); // the model's shapes and streams, and threads' calls
+void ranges_finish(struct loader *loader); // closes what is open, and marks what was lost

@@ -1,0 +1,55 @@
+#include "analyzer/model/model.h"
+
+#include "analyzer/base/order.h"
+
+void model_destroy(struct model *model) {
+    FOR_EACH (thread, model->threads)
+        arrfree(thread->calls);
+    FOR_EACH (stack, model->stacks)
+        arrfree(stack->frames);
+    FOR_EACH (site, model->sites)
+        arrfree(site->callers);
+    for (enum period_kind kind = 0; kind < PERIOD_KIND_COUNT; kind++)
+        arrfree(model->periods[kind]);
+    arrfree(model->notes);
+    arrfree(model->devices);
+    arrfree(model->threads);
+    arrfree(model->streams);
+    arrfree(model->modules);
+    arrfree(model->sources);
+    arrfree(model->stacks);
+    arrfree(model->sites);
+    arrfree(model->call_shapes);
+    arrfree(model->op_shapes);
+    arrfree(model->calls);
+    arrfree(model->ops);
+    arrfree(model->content_hashes);
+    arrfree(model->ranges);
+    arrfree(model->calibration);
+    arena_release(&model->arena);
+    *model = (struct model){0};
+}
+
+uint32_t model_first_call_from(const struct model *model, int64_t time_ns) {
+    return PARTITION_POINT(i, arrlen(model->calls), model->calls[i].start_ns < time_ns);
+}
+
+uint32_t model_first_op_from(const struct model *model, int64_t time_ns) {
+    return PARTITION_POINT(i, arrlen(model->ops), model->ops[i].start_ns < time_ns);
+}
+
+static int by_start(const void *a, const void *b) {
+    return COMPARE(((const struct period *)a)->start_ns, ((const struct period *)b)->start_ns);
+}
+
+void periods_merge(struct period *periods) {
+    ORDER(periods, by_start);
+    size_t kept = 0;
+    FOR_EACH (period, periods) {
+        if (kept && period->start_ns < periods[kept - 1].end_ns)
+            periods[kept - 1].end_ns = max_i64(periods[kept - 1].end_ns, period->end_ns);
+        else
+            periods[kept++] = *period;
+    }
+    arrsetlen(periods, kept);
+}

@@ -1,0 +1,264 @@
+// Turns the stored shapes into the model's. A call's direction, device and stream come from its
+// operations where the call does not tell, so one stored shape may become several.
+#include "analyzer/model/loader.h"
+
+#include <math.h>
+
+// Marks a stream that no call names, and that is known by its operations alone.
+#define UNNAMED_STREAM ((uint64_t)1 << 63)
+
+// What a call's operations, or else its thread's earlier ones, add to its stored shape.
+struct findings {
+    uint64_t stream;
+    uint32_t device;
+    enum direction direction;
+};
+
+struct stream_key {
+    uint64_t handle;
+    uint32_t device, thread; // NONE where they do not tell streams apart
+};
+
+// Most calls of a stored shape become the same shape as the one before.
+struct memo {
+    const struct api *api;
+    uint32_t thread, device;
+    struct findings findings;
+    uint32_t shape; // NONE before the first call
+};
+
+struct assigner {
+    struct loader *loader;
+    struct memo *memos;       // beside the stored call shapes
+    uint32_t *thread_devices; // where each thread last ran something
+    struct index_entry
+        *handles; // by device and CUPTI's stream number: a stored shape that names it
+    struct {
+        struct trace_call_shape key;
+        uint32_t value;
+    } * shapes;
+    struct {
+        struct stream_key key;
+        uint32_t value;
+    } * streams;
+};
+
+void shapes_read(struct loader *loader) {
+    int64_t id = 0;
+    for (struct trace_op_shape shape; trace_read_op_shape(loader->reader, &id, &shape);)
+        hmput(loader->op_shapes, id, shape);
+    for (struct trace_call_shape shape; trace_read_call_shape(loader->reader, &id, &shape);)
+        hmput(loader->call_shapes, id, shape);
+}
+
+// The writer numbers shapes from 1, so the map is seldom asked.
+#define FIND_STORED(map, id)                                                                       \
+    ((id)-1 < hmlenu(map) && (map)[(id)-1].key == (id) ? (ptrdiff_t)(id)-1 : hmgeti(map, id))
+
+static int valid_or_zero(int value, int count) {
+    return value >= 0 && value < count ? value : 0;
+}
+
+static float occupancy(const struct trace_op_shape *shape, const struct trace_device *device) {
+    if (shape->kind != OP_KERNEL || !shape->blocks || shape->threads_per_block <= 0 ||
+        device->multiprocessors <= 0 || device->threads_per_multiprocessor <= 0)
+        return NAN;
+    double room = (double)device->multiprocessors * device->threads_per_multiprocessor;
+    return (float)fmin(1, (double)shape->blocks * shape->threads_per_block / room);
+}
+
+static bool add_op_shape(struct loader *loader, const struct trace_op_shape *stored) {
+    uint32_t device = loader_device(loader, stored->device);
+    if (device == NONE || stored->kind < 0 || stored->kind >= OP_KIND_COUNT)
+        return trace_reader_refuse(loader->reader, "is damaged: an operation has no GPU or kind");
+    struct op_shape shape = {
+        .kind = stored->kind,
+        .device = device,
+        .peer_device = loader_device(loader, stored->peer_device),
+        .stream_id = stored->stream,
+        .direction = valid_or_zero(stored->direction, DIRECTION_COUNT),
+        .memory = valid_or_zero(stored->memory, MEMORY_COUNT),
+        .copies = stored->kind == OP_COPY ? (int)max_i64(stored->copies, 1) : 0,
+    };
+    shape.occupancy = occupancy(stored, &loader->model->devices[device]);
+    if (shape.kind == OP_KERNEL)
+        shape.name = loader_text_of(loader, stored->name_id, "(unnamed kernel)");
+    arrput(loader->model->op_shapes, shape);
+    return true;
+}
+
+// Shapes are numbered as their first operations come, whatever order the trace has them in.
+static bool assign_op_shapes(struct loader *loader) {
+    struct model *model = loader->model;
+    uint32_t *numbers = memory_zeroed(hmlenu(loader->op_shapes), sizeof *numbers);
+    FOR_EACH (op, model->ops) {
+        ptrdiff_t stored = FIND_STORED(loader->op_shapes, op->shape);
+        if (stored < 0) {
+            trace_reader_refuse(loader->reader, "is damaged: an operation has no shape");
+            break;
+        }
+        if (!numbers[stored]) {
+            if (!add_op_shape(loader, &loader->op_shapes[stored].value))
+                break;
+            numbers[stored] = arrlen(model->op_shapes);
+        }
+        op->shape = numbers[stored] - 1;
+    }
+    free(numbers);
+    return !trace_reader_error(loader->reader);
+}
+
+static uint64_t device_stream(const struct op_shape *shape) {
+    return (uint64_t)shape->device << 32 | (uint32_t)shape->stream_id;
+}
+
+static const char *api_name(struct loader *loader, const struct trace_call_shape *stored) {
+    return loader_text_of(loader, stored->api_id, "(unnamed call)");
+}
+
+// Gives each call the index of its stored shape, and learns which handle each CUPTI stream has.
+static bool survey_calls(struct assigner *assigner) {
+    struct loader *loader = assigner->loader;
+    struct model *model = loader->model;
+    FOR_EACH (call, model->calls) {
+        ptrdiff_t index = FIND_STORED(loader->call_shapes, call->shape);
+        if (index < 0)
+            return trace_reader_refuse(loader->reader, "is damaged: a call has no shape");
+        call->shape = index;
+        const struct trace_call_shape *stored = &loader->call_shapes[index].value;
+        struct memo *memo = &assigner->memos[index];
+        if (memo->api)
+            continue;
+        *memo =
+            (struct memo){api_find(api_name(loader, stored)), loader_thread(loader, stored->thread),
+                          loader_device(loader, stored->device), .shape = NONE};
+        if (stored->stream != STREAM_NONE && call->first_op != NONE &&
+            memo->api->action != API_GRAPH_LAUNCH)
+            hmput(assigner->handles, device_stream(shape_of_op(model, &model->ops[call->first_op])),
+                  index);
+    }
+    return !trace_reader_error(loader->reader);
+}
+
+static struct findings examine(struct assigner *assigner, const struct call *call) {
+    struct loader *loader = assigner->loader;
+    const struct trace_call_shape *stored = &loader->call_shapes[call->shape].value;
+    const struct memo *memo = &assigner->memos[call->shape];
+    struct findings findings = {stored->stream, memo->device,
+                                valid_or_zero(stored->direction, DIRECTION_COUNT)};
+    if (call->first_op != NONE) {
+        const struct op_shape *op = shape_of_op(loader->model, &loader->model->ops[call->first_op]);
+        assigner->thread_devices[memo->thread] = op->device;
+        if (memo->api->action == API_COPY && op->direction != DIRECTION_UNKNOWN)
+            findings.direction = op->direction;
+        if (findings.stream == STREAM_NONE) {
+            uint32_t named = index_of(&assigner->handles, device_stream(op));
+            findings.stream = named == NONE ? UNNAMED_STREAM | device_stream(op)
+                                            : loader->call_shapes[named].value.stream;
+        }
+    }
+    if (findings.device == NONE)
+        findings.device = assigner->thread_devices[memo->thread];
+    return findings;
+}
+
+static uint32_t find_stream(struct assigner *assigner, const struct memo *memo) {
+    struct model *model = assigner->loader->model;
+    uint64_t handle = memo->findings.stream;
+    if (handle == STREAM_NONE)
+        return NONE;
+    struct stream_key key = {handle, handle <= STREAM_PER_THREAD ? memo->findings.device : NONE,
+                             handle == STREAM_PER_THREAD ? memo->thread : NONE};
+    if (hmgeti(assigner->streams, key) < 0) {
+        struct stream stream = {handle, memo->findings.device,
+                                index_of(&assigner->loader->non_blocking_streams, handle) != NONE};
+        hmput(assigner->streams, key, arrlen(model->streams));
+        arrput(model->streams, stream);
+    }
+    return hmget(assigner->streams, key);
+}
+
+static uint32_t find_shape(struct assigner *assigner, struct trace_call_shape stored,
+                           const struct memo *memo) {
+    struct loader *loader = assigner->loader;
+    stored.stream = memo->findings.stream;
+    stored.device = (int32_t)memo->findings.device;
+    stored.direction = memo->findings.direction;
+    ptrdiff_t known = hmgeti(assigner->shapes, stored);
+    if (known >= 0)
+        return assigner->shapes[known].value;
+    struct call_shape shape = {
+        .api = memo->api,
+        .api_name = api_name(loader, &stored),
+        .site = NONE,
+        .stack = index_of(&loader->stacks, stored.stack_id),
+        .thread = memo->thread,
+        .stream = find_stream(assigner, memo),
+        .device = memo->findings.device,
+        .handle = stored.handle,
+        .dst_pitch = stored.dst_pitch,
+        .src_pitch = stored.src_pitch,
+        .width_bytes = stored.width_bytes,
+        .direction = memo->findings.direction,
+        .result = stored.result,
+        .flags = stored.flags,
+        .numa_node = stored.numa_node,
+    };
+    uint32_t index = arrlen(loader->model->call_shapes);
+    arrput(loader->model->call_shapes, shape);
+    hmput(assigner->shapes, stored, index);
+    return index;
+}
+
+static void assign_call_shape(struct assigner *assigner, struct call *call) {
+    struct model *model = assigner->loader->model;
+    struct memo *memo = &assigner->memos[call->shape];
+    struct findings findings = examine(assigner, call);
+    if (memo->shape == NONE || findings.stream != memo->findings.stream ||
+        findings.device != memo->findings.device ||
+        findings.direction != memo->findings.direction) {
+        memo->findings = findings;
+        memo->shape = find_shape(assigner, assigner->loader->call_shapes[call->shape].value, memo);
+    }
+    call->shape = memo->shape;
+    // A wait may name a stream while another device is current; its own work knows best.
+    const struct call_shape *shape = shape_of_call(model, call);
+    if (call->first_op != NONE && shape->stream != NONE)
+        model->streams[shape->stream].device = shape->device;
+}
+
+// What a call says of the time before it has to fit between it and the thread's previous call.
+static void append_to_thread(struct loader *loader, struct call *call) {
+    struct model *model = loader->model;
+    struct thread *thread = &model->threads[shape_of_call(model, call)->thread];
+    if (arrlen(thread->calls)) {
+        struct call *previous = &model->calls[arrlast(thread->calls)];
+        if (previous->end_ns > call->start_ns) {
+            previous->end_ns = call->start_ns;
+            loader->repairs[REPAIR_CALL_OVERLAP]++;
+        }
+        int64_t between_ns = call->start_ns - previous->end_ns;
+        call->recorder_ns = min_i64(call->recorder_ns, between_ns);
+        call->off_cpu_us = min_i64(call->off_cpu_us, (between_ns - call->recorder_ns) / 1000);
+    }
+    arrput(thread->calls, call - model->calls);
+}
+
+void shapes_assign(struct loader *loader) {
+    struct model *model = loader->model;
+    struct assigner assigner = {
+        loader, .memos = memory_zeroed(hmlenu(loader->call_shapes), sizeof *assigner.memos)};
+    if (assign_op_shapes(loader) && survey_calls(&assigner)) {
+        for (ptrdiff_t i = 0; i < arrlen(model->threads); i++)
+            arrput(assigner.thread_devices, model->op_shapes ? model->op_shapes[0].device : NONE);
+        FOR_EACH (call, model->calls) {
+            assign_call_shape(&assigner, call);
+            append_to_thread(loader, call);
+        }
+    }
+    free(assigner.memos);
+    arrfree(assigner.thread_devices);
+    hmfree(assigner.handles);
+    hmfree(assigner.shapes);
+    hmfree(assigner.streams);
+}
