@@ -64,10 +64,10 @@ function marksOf(transfers) {
 function drawMark({ memory, count, bytes, rate, share }, x, y) {
   const radius = 4 + 5 * Math.sqrt(share);
   const words = `${formatCount(count)} × ${formatSize(bytes)}`;
-  const onLeft = x > CHART.width * 0.7;
+  const onLeft = x > CHART.width / 3; // the curves rise to the right, which leaves room there
   return [marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
     share >= LABELLED_SHARE && svg("text", {
-      class: "point-label", x: x + (onLeft ? -radius : radius), y: y + radius + 13, "text-anchor": onLeft ? "end" : "start",
+      class: "point-label", x: x + (onLeft ? -1 : 1) * (radius + 6), y: y - 2, "text-anchor": onLeft ? "end" : "start",
     }, words)];
 }
 

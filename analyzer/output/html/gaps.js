@@ -10,7 +10,7 @@ import { Table } from "./table.js";
 
 /** @param {PairSide} side */
 function operation({ work, label, api }) {
-  return [h("div", "", expandable(work ?? api ?? "")), label && h("code", "muted", expandable(label))];
+  return [expandable(work ?? api ?? ""), label && h("span", "muted", " · ", h("code", "", expandable(label)))];
 }
 
 /** @param {Report} report */

@@ -53,7 +53,7 @@ function ledgerOf(device) {
     h("dl", "totals", total(keyed("kernel"), device.kernel_ns),
       total(keyed("copy", "Copies that no kernel hides"), device.copy_ns), total("Idle", device.idle_ns)),
     splitBar(device, false),
-    causes.length > 0 && h("div", "", h("h4", "", "While the GPU was idle, the host was in"), h("ul", "causes", causes)),
+    causes.length > 0 && h("div", "", h("h4", "", "Idle time, by what the host was doing"), h("ul", "causes", causes)),
   ];
 }
 

@@ -26,12 +26,24 @@ function linesOf({ excerpt, excerpt_line, source, line }) {
 }
 
 /**
+ * The site's own line wraps under its indentation. The others are only context, and are cut off.
+ * @param {number | null} number
+ * @param {string} text
+ * @param {boolean} own
+ */
+function sourceLine(number, text, own) {
+  const code = h("span", { class: "text", title: own ? null : text.trim() }, text);
+  code.style.setProperty("--indent", `${text.replaceAll("\t", "    ").search(/\S|$/)}ch`);
+  return h(own ? "mark" : "div", "", h("span", "number", String(number ?? "")), code);
+}
+
+/**
  * @param {Site} site
  * @param {boolean} brief only the line itself, without those around it
  */
 export function sourceFigure(site, brief = false) {
-  const lines = linesOf(brief ? { ...site, excerpt_line: null } : site).map(([number, text]) =>
-    h(number === site.line ? "mark" : "div", "", h("span", "number", String(number ?? "")), h("span", "", text)));
+  const lines = linesOf(brief ? { ...site, excerpt_line: null } : site)
+    .map(([number, text]) => sourceLine(number, text, number === site.line));
   const call = site.library_function ? `${site.api} in ${site.library_function}` : site.api;
   const callers = site.callers.slice(0, FIRST_CALLERS).map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]);
   return h("figure", "source",

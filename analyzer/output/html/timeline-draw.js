@@ -15,6 +15,7 @@ import { binAt, overlaps } from "./timeline-rows.js";
 const ROW_PADDING_PX = 2;
 const THIN_PX = 3; // a crowded row merges bars narrower than this
 const LABELLED_PX = 34;
+const LEAST_LABEL_CHARACTERS = 7;
 const MAX_LINKS = 50; // a graph launch can have thousands of operations
 
 /** The shares of time that each paint has in each pixel column. */
@@ -113,7 +114,9 @@ export class Painter {
   background() {
     this.band(this.view.run, "sunken");
     for (const span of this.timeline.window) this.band(span, "surface");
-    if (this.view.marked) this.band(this.view.marked, "accent-wash");
+    if (!this.view.marked) return;
+    this.band(this.view.marked, "accent-wash");
+    this.band(this.view.marked, "accent", 0, 2 * ROW_PADDING_PX);
   }
 
   /**
@@ -189,12 +192,12 @@ export class Painter {
 
     const label = visible(barLabel(row, bar));
     const [labelPx, roomPx] = [context.measureText(label).width, width - 8];
-    if (labelPx > roomPx && row.lane.kind === "idle") return; // half a figure would mislead
     const fitting = Math.floor((label.length * roomPx) / labelPx) - 2;
+    if (labelPx > roomPx && fitting < LEAST_LABEL_CHARACTERS) return;
     this.#use(bar.subject.paint);
     context.fillRect(left + 2, top + height / 2 - 7, Math.min(labelPx, roomPx) + 4, 14);
     this.#use("on-paint");
-    context.fillText(labelPx > roomPx ? `${label.slice(0, Math.max(fitting, 1))}…` : label,
+    context.fillText(labelPx > roomPx ? `${label.slice(0, fitting)}…` : label,
       left + 4, top + height / 2 + 0.5, roomPx);
   }
 

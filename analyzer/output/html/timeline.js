@@ -1,6 +1,6 @@
 // The timeline section: its controls, its minimap and its lanes, redrawn whenever the view moves.
 
-import { comparison, hasComparison } from "./comparison.js";
+import { comparison } from "./comparison.js";
 import { button, h, replace, section, styled } from "./dom.js";
 import { leadingFindings } from "./findings.js";
 import { formatMoment, formatTime } from "./format.js";
@@ -16,6 +16,8 @@ import { View } from "./timeline-view.js";
 /** @import { Finding, Report, Stretch, Timeline } from "./data.js" */
 
 const TICK_SPACING_PX = 100;
+const TICK_LABEL_PX = 56;
+const LOW_STAGE_PX = 240; // up to here a tooltip goes below all lanes, and hides none
 const INSTANCE_MARGIN = 0.04;
 const OPENING_BARS = 40; // of one row, where there is no finding to open on
 
@@ -29,7 +31,7 @@ function axisTicks(view) {
   const stepNs = power * ([1, 2, 5].find((multiple) => multiple * power >= leastNs) ?? 10);
   const firstNs = Math.ceil(view.start_ns / stepNs) * stepNs;
   const ticks = [];
-  for (let offsetNs = 0; firstNs + offsetNs < view.end_ns; offsetNs += stepNs) {
+  for (let offsetNs = 0; view.xOf(firstNs + offsetNs) < view.widthPx - TICK_LABEL_PX; offsetNs += stepNs) {
     const label = offsetNs ? `+${formatMoment(offsetNs, stepNs)}` : formatMoment(firstNs, stepNs);
     ticks.push(styled(h("span", "", label), { left: `${view.xOf(firstNs + offsetNs)}px` }));
   }
@@ -62,6 +64,10 @@ export class TimelinePanel {
   #axis = h("div", { class: "axis", "aria-hidden": "true" });
   #readout = h("output", { class: "fine", "aria-live": "off" });
   #jumped = h("div", { class: "jumped", hidden: "" });
+  /** @type {HTMLElement[]} */
+  #labels = [];
+  /** @type {import("./timeline-rows.js").Row | undefined} */
+  #followed;
   #drawPending = false;
 
   /**
@@ -95,8 +101,8 @@ export class TimelinePanel {
     return instance && (() => {
       this.#showInstance(instance);
       this.#jumped.hidden = false;
-      replace(this.#jumped, h("p", "", h("strong", "", `Finding ${this.report.findings.indexOf(finding) + 1}: `), finding.title),
-        hasComparison(finding) && comparison(finding));
+      const name = h("strong", "", `Finding ${this.report.findings.indexOf(finding) + 1}: `);
+      replace(this.#jumped, h("p", "", h("i", "swatch marked"), " ", name, finding.title), comparison(finding));
       this.node?.scrollIntoView();
       this.#stage.focus({ preventScroll: true });
     });
@@ -140,14 +146,14 @@ export class TimelinePanel {
 
   #lanes() {
     let bottom = 0;
-    const labels = this.rows.map(({ lane, label, top, height }) => {
+    this.#labels = this.rows.map(({ lane, label, top, height }) => {
       const marginTop = `${top - bottom}px`;
       bottom = top + height;
       return styled(h("div", { class: `lane-label ${lane.kind}`, title: label }, label),
         { marginTop, height: `${height}px`, lineHeight: `${height}px` });
     });
     styled(this.#stage, { height: `${bottom + this.rows[0].top}px` });
-    return h("div", "scroller", h("div", "lane", h("div", "", labels), this.#stage));
+    return h("div", "scroller", h("div", "lane", h("div", "", this.#labels), this.#stage));
   }
 
   #omissions() {
@@ -213,8 +219,16 @@ export class TimelinePanel {
     painter.background();
     for (const row of this.rows) painter.row(row);
     painter.spot(this.rows);
+    this.#followRow();
     replace(this.#axis, axisTicks(view));
     replace(this.#readout, `${formatTime(view.spanNs)} of ${formatTime(this.whole.spanNs)} · ${detailWords(this.timeline, view)}`);
+  }
+
+  /** Scrolls the lanes to the row that the keyboard has just moved to. */
+  #followRow() {
+    const row = this.view.spot?.held ? this.view.spot.row : undefined;
+    if (row && row !== this.#followed) this.#labels[this.rows.indexOf(row)].scrollIntoView({ block: "nearest" });
+    this.#followed = row;
   }
 
   /** The GPU's work, or without it the host's calls. */
@@ -232,7 +246,8 @@ export class TimelinePanel {
   #placeTooltip() {
     const view = this.view;
     const spot = view.spot && overlaps({ start_ns: view.spot.timeNs, end_ns: view.spot.timeNs }, view) ? view.spot : undefined;
-    const { left, top } = this.#stage.getBoundingClientRect();
-    this.tooltip.show(spot, new DOMRect(left + view.xOf(spot?.timeNs ?? 0), top + (spot?.row.top ?? 0), 0, spot?.row.height));
+    const stage = this.#stage.getBoundingClientRect();
+    const { top, height } = spot && stage.height > LOW_STAGE_PX ? spot.row : { top: 0, height: stage.height };
+    this.tooltip.show(spot, new DOMRect(stage.left + view.xOf(spot?.timeNs ?? 0), stage.top + top, 0, height));
   }
 }
