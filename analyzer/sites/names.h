@@ -10,5 +10,8 @@ const char *name_demangle(struct arena *arena, const char *name);
 // still long: "void at::native::fill<float, 4>(int, float*)" gives "at::native::fill<…>".
 const char *name_shorten(struct arena *arena, const char *name);
 
-// The same without template marks or scopes: "fill".
-const char *name_unqualified(struct arena *arena, const char *name);
+const char *name_scoped(struct arena *arena, const char *name);      // "at::native::fill"
+const char *name_unqualified(struct arena *arena, const char *name); // "fill"
+
+// A path's last part.
+const char *name_of_file(const char *path);

@@ -1,5 +1,7 @@
 unit_tests = [
   'format',
+  'names',
+  'sites',
 ]
 
 timeline = declare_dependency(dependencies: [analyzer, cmocka],

@@ -1,0 +1,169 @@
+#include "analyzer/sites/names.h"
+#include "analyzer/sites/sites.h"
+#include "analyzer/sites/stack.h"
+#include "analyzer/sites/stackless.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    // A function with no more lines that lead to CUDA than this (say allocate, copy and wait) is a
+    // helper: its callers choose the buffer, so each of them makes a site of its own.
+    HELPER_MAX_PLACES = 3,
+    HELPER_MAX_DEPTH = 3, // helpers of helpers; recursion must not make a site for each level
+};
+
+struct count {
+    uint64_t key;
+    uint32_t value;
+};
+
+struct assignment {
+    struct model *model;
+    struct stack_use *uses; // beside stacks
+    struct frame **callers; // beside stacks
+    struct count *places_in_function, *seen_places, *site_of_key;
+};
+
+static uint64_t hash_text(const char *text, uint64_t seed) {
+    return text ? trace_hash(text, strlen(text), seed) : seed;
+}
+
+static uint64_t hash_number(uint64_t number, uint64_t seed) {
+    return trace_hash(&number, sizeof number, seed);
+}
+
+// All copies of a line that the compiler inlined, unrolled or instantiated are one place.
+static uint64_t place_key(const struct frame *frame, uint64_t seed) {
+    return frame->line ? hash_text(frame->file, hash_number((uint64_t)frame->line, seed))
+                       : hash_text(frame->module, hash_number(frame->address, seed));
+}
+
+static uint64_t function_key(const struct frame *frame) {
+    return hash_text(frame->function, hash_text(frame->file ? frame->file : frame->module, 0));
+}
+
+static void count_place(struct assignment *work, const struct frame *frame) {
+    uint64_t function = function_key(frame), place = place_key(frame, function);
+    if (hmgeti(work->seen_places, place) >= 0)
+        return;
+    hmput(work->seen_places, place, 1);
+    uint32_t places = hmget(work->places_in_function, function) + 1;
+    hmput(work->places_in_function, function, places);
+}
+
+static bool is_helper(struct assignment *work, const struct frame *frame) {
+    return hmget(work->places_in_function, function_key(frame)) <= HELPER_MAX_PLACES;
+}
+
+static const struct frame *user_frame_of(const struct stack *stack) {
+    return stack->user_frame == NONE ? NULL : &stack->frames[stack->user_frame];
+}
+
+static void interpret_stacks(struct assignment *work) {
+    struct model *model = work->model;
+    FOR_EACH (call, model->calls) {
+        const struct call_shape *shape = shape_of_call(model, call);
+        if (shape->stack == NONE)
+            continue;
+        struct stack_use *use = &work->uses[shape->stack];
+        use->api_name = shape->api_name;
+        use->kernel = use->kernel ? use->kernel : kernel_of_call(model, call);
+        use->calls++;
+    }
+    struct origins origins = {0};
+    for (ptrdiff_t i = 0; i < arrlen(model->stacks); i++) {
+        struct stack *stack = &model->stacks[i];
+        work->callers[i] = stack_interpret(stack, &work->uses[i], &origins, &model->arena);
+        if (user_frame_of(stack))
+            count_place(work, user_frame_of(stack));
+        FOR_EACH (caller, work->callers[i])
+            count_place(work, caller);
+    }
+    origins_release(&origins);
+}
+
+static uint64_t site_key(struct assignment *work, const struct call_shape *shape) {
+    const struct stack *stack = &work->model->stacks[shape->stack];
+    uint64_t key = hash_text(shape->api_name, hash_text(stack->library_function, shape->direction));
+    const struct frame *frame = user_frame_of(stack), *callers = work->callers[shape->stack];
+    if (!frame)
+        return key;
+    key = place_key(frame, key);
+    for (ptrdiff_t i = 0; i < arrlen(callers) && i < HELPER_MAX_DEPTH && is_helper(work, frame);) {
+        frame = &callers[i++];
+        key = place_key(frame, key);
+    }
+    return key;
+}
+
+const char *frame_label(struct arena *arena, const struct frame *frame) {
+    if (frame->file && frame->line)
+        return arena_printf(arena, "%s:%d", name_of_file(frame->file), frame->line);
+    if (frame->function && frame->function_offset)
+        return arena_printf(arena, "%s+0x%" PRIx64, name_shorten(arena, frame->function),
+                            frame->function_offset);
+    if (frame->function)
+        return name_shorten(arena, frame->function);
+    return arena_printf(arena, "%s+0x%" PRIx64, frame->module ? name_of_file(frame->module) : "",
+                        frame->address);
+}
+
+static struct site site_of_shape(struct model *model, const struct call_shape *shape) {
+    const struct stack *stack = &model->stacks[shape->stack];
+    const struct frame *frame = user_frame_of(stack);
+    struct site site = {.label = stack->library_function,
+                        .api_name = shape->api_name,
+                        .api = shape->api,
+                        .direction = shape->direction,
+                        .library_function = stack->library_function,
+                        .dialect = stack->dialect,
+                        .stack = shape->stack};
+    if (frame) {
+        site.label = frame_label(&model->arena, frame);
+        site.function = frame->function;
+        site.file = frame->file;
+        site.line = frame->line;
+    }
+    return site;
+}
+
+// A site shows the callers of its most frequent stack.
+static void assign_shape(struct assignment *work, struct call_shape *shape) {
+    struct model *model = work->model;
+    uint64_t key = site_key(work, shape);
+    if (hmgeti(work->site_of_key, key) < 0) {
+        hmput(work->site_of_key, key, (uint32_t)arrlen(model->sites));
+        arrput(model->sites, site_of_shape(model, shape));
+    }
+    shape->site = hmget(work->site_of_key, key);
+    struct site *site = &model->sites[shape->site];
+    if (work->uses[shape->stack].calls > work->uses[site->stack].calls)
+        site->stack = shape->stack;
+}
+
+void sites_assign(struct model *model) {
+    size_t stack_count = arrlenu(model->stacks);
+    struct assignment work = {.model = model,
+                              .uses = memory_zeroed(stack_count, sizeof *work.uses),
+                              .callers = memory_zeroed(stack_count, sizeof *work.callers)};
+    interpret_stacks(&work);
+    FOR_EACH (shape, model->call_shapes) {
+        const struct stack *stack = shape->stack == NONE ? NULL : &model->stacks[shape->stack];
+        shape->site = NONE;
+        if (stack && (stack->user_frame != NONE || stack->library_function))
+            assign_shape(&work, shape);
+    }
+    FOR_EACH (site, model->sites)
+        FOR_EACH (caller, work.callers[site->stack])
+            arrput(site->callers, *caller);
+    stackless_assign(model);
+
+    for (size_t i = 0; i < stack_count; i++)
+        arrfree(work.callers[i]);
+    free(work.callers);
+    free(work.uses);
+    hmfree(work.places_in_function);
+    hmfree(work.seen_places);
+    hmfree(work.site_of_key);
+}

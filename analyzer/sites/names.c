@@ -1,0 +1,187 @@
+#include "analyzer/sites/names.h"
+
+#include "trace/utf8.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum {
+    DEMANGLED_MAX_BYTES = 32 * 1024, // a few hundred mangled bytes can stand for terabytes
+    SHORT_NAME_BYTES = 48,           // leaves room for figures on the same line
+};
+
+#define LEFT_OUT "<…>"
+#define ANONYMOUS "(anonymous namespace)"
+
+// The C++ runtime's __cxa_demangle, in the form that hands over its output piece by piece.
+int __gcclibcxx_demangle_callback( // NOLINT(bugprone-reserved-identifier)
+    const char *name, void (*take)(const char *piece, size_t length, void *context), void *context);
+
+struct demangling {
+    jmp_buf too_long; // the demangler keeps its state on the stack, so it can be left at any time
+    size_t length;
+    char text[DEMANGLED_MAX_BYTES];
+};
+
+static void take_piece(const char *piece, size_t length, void *context) {
+    struct demangling *out = context;
+    if (length >= sizeof out->text - out->length)
+        longjmp(out->too_long, 1);
+    memcpy(out->text + out->length, piece, length);
+    out->length += length;
+    out->text[out->length] = '\0';
+}
+
+static bool is_mangled(const char *name) {
+    return strncmp(name, "_Z", 2) == 0;
+}
+
+static bool demangle(const char *name, struct demangling *out) {
+    out->length = 0;
+    if (setjmp(out->too_long))
+        return false;
+    return __gcclibcxx_demangle_callback(name, take_piece, out) == 0 && out->length;
+}
+
+const char *name_demangle(struct arena *arena, const char *name) {
+    struct demangling out;
+    return is_mangled(name) && demangle(name, &out) ? utf8_repair(arena_copy(arena, out.text))
+                                                    : name;
+}
+
+static void append(char **text, const char *piece, size_t length) {
+    if (length)
+        memcpy(arraddnptr(*text, length), piece, length);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// The demangler gives up on very long names. Their scopes still lead them: _ZN3cub6ReduceI…
+static char *outline_mangled(const char *name) {
+    char *outline = NULL;
+    const char *at = name + 2 + strspn(name + 2, "NLK");
+    while (isdigit((unsigned char)*at)) {
+        char *identifier;
+        size_t length = strtoul(at, &identifier, 10);
+        if (strnlen(identifier, length) < length)
+            break;
+        if (outline)
+            append(&outline, "::", 2);
+        append(&outline, identifier, length);
+        at = identifier + length;
+    }
+    if (outline && *at == 'I')
+        append(&outline, LEFT_OUT, strlen(LEFT_OUT));
+    return outline;
+}
+
+// From an opening bracket to just after its partner. Inside parentheses, < and > may be operators.
+static const char *skip_brackets(const char *at) {
+    int angles = 0, others = 0;
+    do {
+        others += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
+        if (others == 0)
+            angles += (*at == '<') - (*at == '>');
+        at++;
+    } while (*at && (angles > 0 || others > 0));
+    return at;
+}
+
+static size_t operator_length(const char *at) {
+    if (!starts_with(at, "operator"))
+        return 0;
+    size_t word = strlen("operator");
+    if (starts_with(at + word, "()"))
+        return word + 2;
+    return word + strspn(at + word, "<>=!+-*/%&|^~[] ");
+}
+
+static char *outline_demangled(const char *name) {
+    char *outline = NULL;
+    for (const char *at = name; *at;) {
+        size_t operator_bytes = operator_length(at);
+        if (operator_bytes) {
+            append(&outline, at, operator_bytes);
+            at += operator_bytes;
+        } else if (starts_with(at, ANONYMOUS "::")) {
+            at += strlen(ANONYMOUS "::");
+        } else if (*at == '<' && arrlen(outline) && arrlast(outline) != '.') { // not <module>
+            append(&outline, LEFT_OUT, strlen(LEFT_OUT));
+            at = skip_brackets(at);
+        } else if (*at == '{') {
+            append(&outline, "lambda", strlen("lambda"));
+            at = skip_brackets(at);
+        } else if (*at == '[') {
+            at = skip_brackets(at);
+        } else if (*at == '(') {
+            at = skip_brackets(at);
+            at += starts_with(at, " const::") ? strlen(" const") : 0;
+            if (!starts_with(at, "::")) // else a lambda or class inside that function follows
+                break;
+        } else if (*at == ' ') { // all before it was the return type
+            arrfree(outline);
+            at++;
+        } else {
+            arrput(outline, *at++);
+        }
+    }
+    return outline;
+}
+
+// Names that are not C++, such as Triton's kernels and Python's functions, stay as they are.
+static char *outline_of(struct arena *arena, const char *name) {
+    char *outline = NULL;
+    if (is_mangled(name))
+        outline = outline_mangled(name);
+    else if (strpbrk(name, "(<"))
+        outline = outline_demangled(name);
+    char *text = arrlen(outline) ? arena_printf(arena, "%.*s", (int)arrlen(outline), outline)
+                                 : arena_copy(arena, name);
+    arrfree(outline);
+    return utf8_repair(text);
+}
+
+// Thrust and CUB put their version in a namespace: thrust::THRUST_300001_SM_900_NS::reduce.
+static void drop_version_scopes(char *name) {
+    for (char *scope = strstr(name, "::"); scope; scope = strstr(scope + 2, "::")) {
+        char *next = strstr(scope + 2, "::");
+        if (next && (starts_with(scope, "::THRUST_") || starts_with(scope, "::CUB_")))
+            memmove(scope, next, strlen(next) + 1);
+    }
+}
+
+const char *name_shorten(struct arena *arena, const char *name) {
+    char *text = outline_of(arena, name);
+    drop_version_scopes(text);
+    size_t length = strlen(text);
+    for (char *scope; length > SHORT_NAME_BYTES && (scope = strstr(text, "::")); text = scope + 2)
+        length -= (size_t)(scope + 2 - text);
+    return text;
+}
+
+const char *name_unqualified(struct arena *arena, const char *name) {
+    char *text = outline_of(arena, name);
+    for (char *scope; (scope = strstr(text, "::"));)
+        text = scope + 2;
+    char *arguments = strstr(text, LEFT_OUT);
+    if (arguments)
+        *arguments = '\0';
+    return text;
+}
+
+const char *name_scoped(struct arena *arena, const char *name) {
+    char *text = outline_of(arena, name);
+    drop_version_scopes(text);
+    for (char *mark = text; (mark = strstr(mark, LEFT_OUT));)
+        memmove(mark, mark + strlen(LEFT_OUT), strlen(mark + strlen(LEFT_OUT)) + 1);
+    return text;
+}
+
+const char *name_of_file(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,143 @@
+#include "analyzer/sites/origin.h"
+
+#include "analyzer/sites/names.h"
+
+#include <fnmatch.h>
+
+static const struct origin user = {ORIGIN_USER, NULL, DIALECT_RUNTIME},
+                           cuda = {ORIGIN_CUDA, NULL, DIALECT_RUNTIME},
+                           standard = {ORIGIN_SYSTEM, NULL, DIALECT_RUNTIME},
+                           interpreter = {ORIGIN_INTERPRETER, NULL, DIALECT_RUNTIME},
+                           library = {ORIGIN_LIBRARY, NULL, DIALECT_RUNTIME},
+                           thrust = {ORIGIN_LIBRARY, "thrust", DIALECT_RUNTIME},
+                           cub = {ORIGIN_LIBRARY, "cub", DIALECT_RUNTIME},
+                           pytorch = {ORIGIN_LIBRARY, "torch", DIALECT_PYTORCH},
+                           triton = {ORIGIN_LIBRARY, "triton", DIALECT_PYTORCH},
+                           cupy = {ORIGIN_LIBRARY, "cupy", DIALECT_CUPY},
+                           jax = {ORIGIN_LIBRARY, "jax", DIALECT_JAX},
+                           directives = {ORIGIN_LIBRARY, NULL, DIALECT_OPENACC};
+
+// The first row that matches decides. Patterns are a shell's, with @(either|or), and * also
+// matches a slash.
+struct row {
+    const char *pattern;
+    const struct origin *origin;
+};
+
+// By the file's name alone.
+static const struct row module_names[] = {
+    {"lib@(cuda|cudart|cupti|gapprof)[.-]*", &cuda},
+    {"libnvidia-*", &cuda},
+    {"@(python|python[23]|python[23].*|libpython[23]*)", &interpreter},
+    {"lib@(c|m|dl|rt|pthread|stdc++|c++|gcc_s|gfortran|ffi|tbb|asan|tsan)[.-]so*", &standard},
+    {"@(ld-linux*|ld-2.*|libc-2.*|libpthread-2.*|linux-vdso*)", &standard},
+    {"lib@(torch|c10|caffe2)*", &pytorch},
+    {"@(__triton_launcher|cuda_utils).*so", &triton},
+    {"lib@(gomp|omp|omptarget|nvomp|acchost|accdevaux|accdevice|acccuda)[.-]*", &directives},
+    {"lib@(cublas|cufft|cudnn|curand|cusolver|cusparse|cutensor|cufile|cudafor|nccl|npp)*",
+     &library},
+    {"lib@(nvblas|nvjpeg|nvinfer|nvshmem|mpi.|mpi_|uc[mpst][._])*", &library},
+};
+
+// Installed packages, for both machine code and Python.
+static const struct row packages[] = {
+    {"*-packages/torch/*", &pytorch},
+    {"*-packages/triton/*", &triton},
+    {"*-packages/cupy?(x|_backends)/*", &cupy},
+    {"*-packages/jax?(lib|_plugins)/*", &jax},
+    {"*/@(site|dist)-packages/*", &library},
+    {"*/lib?(64)/python3.+([0-9])?(t)/*", &standard},
+    {"*/torchinductor_*/*", &pytorch}, // what torch.compile generates
+    {"*/.triton/cache/*", &triton},
+};
+
+static const struct row module_paths[] = {
+    {"?(/usr)/lib?(64)/*.so*", &library},
+};
+
+static const struct row source_paths[] = {
+    {"<frozen *>", &standard},
+    {"<eval_with_key>*", &pytorch},
+    {"*.cudafe1.stub.c", &cuda},
+    {"*/include/crt/*", &cuda},
+    {"*/cuda_runtime?(_api).h", &cuda},
+    {"*/@(include|cccl|thrust)/thrust/*.@(h|inl|hpp)", &thrust},
+    {"*/@(include|cccl|cub)/cub/*.@(cuh|h|hpp)", &cub},
+    {"*/include/@(ATen|c10|torch/csrc)/*", &pytorch},
+    {"*/include/c++/*", &standard},
+    {"*/lib?(64)/@(gcc|clang)/*", &standard},
+    {"*/include/@(cccl|cuda/std|pybind11)/*", &library},
+    {"*/targets/*-linux/include/*", &library},
+    {"*/cuda?(-+([0-9.]))/?(bin/../)include/@(cu|nv)*", &library},
+    {"/usr/?(local/)include/*", &library},
+};
+
+// Code without lines that was linked into the user's own binary.
+static const struct row function_names[] = {
+    {"@(libcudart_static_|cudart::|__cuda|cuda[A-Z]|cu[A-Z])*", &cuda},
+    {"?(*::)?(__wrapper)__device_stub_*", &cuda},
+    {"@(_start|__libc_start_*)", &standard},
+    {"_PyEval_Eval*", &interpreter},
+    {"thrust::*", &thrust},
+    {"cub::*", &cub},
+    {"@(at|c10|torch)::*", &pytorch},
+    {"@(GOACC_|GOMP_|acc_)*", &directives},
+    {"@(cublas|cufft|cudnn|curand|cusolver|cusparse|nccl)[A-Z]*", &library},
+};
+
+static const struct origin *match(const struct row *rows, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(rows[i].pattern, name, FNM_EXTMATCH) == 0)
+            return rows[i].origin;
+    return NULL;
+}
+
+#define MATCH(rows, name) match(rows, COUNT_OF(rows), name)
+
+const struct origin *origin_of_module(const char *path) {
+    const struct origin *origin = MATCH(module_names, name_of_file(path));
+    origin = origin ? origin : MATCH(packages, path);
+    origin = origin ? origin : MATCH(module_paths, path);
+    return origin ? origin : &user;
+}
+
+const struct origin *origin_of_file(const char *path) {
+    const struct origin *origin = MATCH(packages, path);
+    origin = origin ? origin : MATCH(source_paths, path);
+    return origin ? origin : &user;
+}
+
+static const struct origin *origin_of_function(const char *function) {
+    struct arena scratch = {0};
+    const struct origin *origin = MATCH(function_names, name_scoped(&scratch, function));
+    arena_release(&scratch);
+    return origin ? origin : &user;
+}
+
+static const struct origin *remembered(struct known_origin **known, const char *name,
+                                       const struct origin *(*judge)(const char *name)) {
+    if (!name)
+        return &user;
+    const struct origin *origin = hmget(*known, name);
+    if (!origin) {
+        origin = judge(name);
+        hmput(*known, name, origin);
+    }
+    return origin;
+}
+
+const struct origin *origin_of_frame(struct origins *origins, const struct frame *frame) {
+    const struct origin *origin =
+        remembered(&origins->of_module, frame->python ? NULL : frame->module, origin_of_module);
+    if (origin != &user)
+        return origin;
+    if (frame->file)
+        return remembered(&origins->of_file, frame->file, origin_of_file);
+    return remembered(&origins->of_function, frame->function, origin_of_function);
+}
+
+void origins_release(struct origins *origins) {
+    hmfree(origins->of_module);
+    hmfree(origins->of_file);
+    hmfree(origins->of_function);
+}

@@ -1,0 +1,245 @@
+#include "analyzer/sites/resolve.h"
+
+#include "analyzer/sites/binary.h"
+#include "analyzer/sites/names.h"
+#include "analyzer/sites/origin.h"
+#include "trace/amend.h"
+#include "trace/source_file.h"
+#include "trace/utf8.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+// How far the clocks of a file server and of a machine that mounts it may differ.
+static const int64_t CLOCK_SLACK_NS = INT64_C(2000000000);
+
+struct module_work {
+    const struct module *module;
+    bool users;                     // as far as its path tells
+    bool has_lines, has_unresolved; // in the trace
+    bool replaced;                  // its frames are to come from the lookups
+    struct lookup *lookups;
+};
+
+// What was learnt that the trace does not hold yet. Texts belong to the model.
+struct resolution {
+    const char *trace_path;
+    struct module_work *modules; // beside the model's
+    struct source *sources;
+    struct readable_name {
+        const char *mangled, *readable;
+    } * names;
+};
+
+static int compare_lookups(const void *a, const void *b) {
+    return COMPARE(((const struct lookup *)a)->address, ((const struct lookup *)b)->address);
+}
+
+static struct module_work *work_of(struct module_work *works, const struct frame *frame) {
+    return frame->python || frame->module_index == NONE ? NULL : &works[frame->module_index];
+}
+
+// A binary that gave no lines is asked again: it may have got its debug file since.
+static bool is_wanted(const struct module_work *work, const struct frame *frame) {
+    return work && work->module->path && (!frame->resolved || (work->users && !work->has_lines));
+}
+
+static void keep_distinct(struct lookup **lookups) {
+    SORT(*lookups, compare_lookups);
+    size_t kept = 0;
+    FOR_EACH (lookup, *lookups)
+        if (!kept || (*lookups)[kept - 1].address != lookup->address)
+            (*lookups)[kept++] = *lookup;
+    if (kept)
+        arrsetlen(*lookups, kept);
+}
+
+static struct module_work *plan(const struct model *model) {
+    struct module_work *works = NULL;
+    FOR_EACH (module, model->modules) {
+        bool users = module->path && origin_of_module(module->path)->kind == ORIGIN_USER;
+        arrput(works, ((struct module_work){.module = module, .users = users}));
+    }
+    FOR_EACH (stack, model->stacks)
+        FOR_EACH (frame, stack->frames) {
+            struct module_work *work = work_of(works, frame);
+            if (work) {
+                work->has_lines |= frame->line > 0;
+                work->has_unresolved |= !frame->resolved;
+            }
+        }
+    FOR_EACH (stack, model->stacks)
+        FOR_EACH (frame, stack->frames)
+            if (is_wanted(work_of(works, frame), frame))
+                arrput(work_of(works, frame)->lookups, (struct lookup){.address = frame->address});
+    FOR_EACH (work, works)
+        keep_distinct(&work->lookups);
+    return works;
+}
+
+// A binary's line table can name any file. So it vouches for sources only if it was here when
+// the run ended, and the trace was not here before: one that came with a trace is neither.
+static bool ran_here(const struct binary *binary, const struct model *model,
+                     const char *trace_path) {
+    struct stat trace;
+    if (model->origin_unix_ns <= 0 || stat(trace_path, &trace) != 0)
+        return false;
+    int64_t end_unix_ns;
+    return !__builtin_add_overflow(model->origin_unix_ns, model->end_ns, &end_unix_ns) &&
+           binary->arrived_unix_ns - CLOCK_SLACK_NS <= end_unix_ns &&
+           (end_unix_ns - CLOCK_SLACK_NS) / 1000000000 <= trace.st_ctime;
+}
+
+static void hash_sources(struct resolution *resolution, const struct binary *binary,
+                         const struct lookup *lookups) {
+    struct {
+        char *key;
+        bool value;
+    } *seen = NULL;
+    FOR_EACH (lookup, lookups)
+        FOR_EACH (frame, lookup->frames) {
+            if (!frame->file || shgeti(seen, frame->file) >= 0)
+                continue;
+            shput(seen, frame->file, true);
+            if (origin_of_file(frame->file)->kind != ORIGIN_USER)
+                continue;
+            uint64_t hash = source_file_hash(frame->file, binary->written_unix_ns);
+            arrput(resolution->sources, ((struct source){frame->file, hash}));
+        }
+    shfree(seen);
+}
+
+static bool any_line(const struct lookup *lookups) {
+    FOR_EACH (lookup, lookups)
+        FOR_EACH (frame, lookup->frames)
+            if (frame->line)
+                return true;
+    return false;
+}
+
+static void note_lost_binary(struct model *model, const char *path, enum binary_state state) {
+    const char *what = state == BINARY_CHANGED
+                           ? "has been rebuilt since the run, so its calls have no lines. Record "
+                             "again, or put the build that ran beside the trace."
+                           : "is not here, so its calls have no lines. Report once on the machine "
+                             "that has it, or put it beside the trace.";
+    arrput(model->notes, utf8_repair(arena_printf(&model->arena, "%s %s", path, what)));
+}
+
+static void look_up(struct resolution *resolution, struct module_work *work, struct model *model) {
+    struct binary binary = binary_open(work->module, model, resolution->trace_path);
+    if (binary.state == BINARY_FOUND) {
+        if (work->users) // other modules' lines are never shown, and can take gigabytes
+            binary_find_lines(&binary, work->lookups, &model->arena);
+        binary_find_functions(&binary, work->lookups, &model->arena);
+        work->replaced = work->has_unresolved || any_line(work->lookups);
+        if (ran_here(&binary, model, resolution->trace_path))
+            hash_sources(resolution, &binary, work->lookups);
+    } else if (work->users && work->has_unresolved) {
+        note_lost_binary(model, work->module->path, binary.state);
+    }
+    binary_close(&binary);
+}
+
+static void append_lookup(struct frame **frames, const struct frame *old,
+                          const struct lookup *lookup) {
+    FOR_EACH (found, lookup->frames) {
+        struct frame frame = *old;
+        frame.function = found->function;
+        frame.function_offset = found->function_offset;
+        frame.file = found->file;
+        frame.line = found->line;
+        frame.level = (int)(found - lookup->frames);
+        frame.resolved = true;
+        arrput(*frames, frame);
+    }
+}
+
+static void replace_frames(struct stack *stack, struct module_work *works) {
+    struct frame *frames = NULL;
+    FOR_EACH (frame, stack->frames) {
+        const struct module_work *work = work_of(works, frame);
+        struct lookup key = {.address = frame->address};
+        if (!is_wanted(work, frame) || !work->replaced)
+            arrput(frames, *frame);
+        else if (frame->level == 0)
+            append_lookup(
+                &frames, frame,
+                bsearch(&key, work->lookups, arrlenu(work->lookups), sizeof key, compare_lookups));
+    }
+    arrfree(stack->frames);
+    stack->frames = frames;
+}
+
+// Many shapes share a name, and then share its readable form.
+static void demangle_kernels(struct resolution *resolution, struct model *model) {
+    struct {
+        char *key;
+        const char *value;
+    } *known = NULL;
+    FOR_EACH (shape, model->op_shapes) {
+        if (!shape->name)
+            continue;
+        if (shgeti(known, shape->name) < 0) {
+            const char *readable = name_demangle(&model->arena, shape->name);
+            shput(known, shape->name, readable);
+            if (readable != shape->name)
+                arrput(resolution->names, ((struct readable_name){shape->name, readable}));
+        }
+        shape->name = shget(known, shape->name);
+    }
+    shfree(known);
+}
+
+static void store_lookup(struct trace_amendment *trace, uint64_t module_id,
+                         const struct lookup *lookup) {
+    FOR_EACH (frame, lookup->frames)
+        trace_amend_symbol(trace,
+                           &(struct trace_symbol){.frame = {module_id, lookup->address},
+                                                  .level = (int)(frame - lookup->frames),
+                                                  .line = frame->line,
+                                                  .function = frame->function,
+                                                  .file = frame->file,
+                                                  .function_offset = frame->function_offset});
+}
+
+static void store(const struct resolution *resolution) {
+    bool anything_new = resolution->names;
+    FOR_EACH (work, resolution->modules)
+        anything_new |= work->replaced;
+    struct trace_amendment *trace = anything_new ? trace_amend_begin(resolution->trace_path) : NULL;
+    FOR_EACH (work, resolution->modules)
+        FOR_EACH (lookup, work->lookups)
+            if (work->replaced)
+                store_lookup(trace, work->module->id, lookup);
+    FOR_EACH (source, resolution->sources)
+        trace_amend_source(trace, source->path, source->content_hash);
+    FOR_EACH (name, resolution->names)
+        trace_amend_readable(trace, name->mangled, name->readable);
+    trace_amend_commit(trace);
+}
+
+static void release(struct resolution *resolution) {
+    FOR_EACH (work, resolution->modules) {
+        FOR_EACH (lookup, work->lookups)
+            arrfree(lookup->frames);
+        arrfree(work->lookups);
+    }
+    arrfree(resolution->modules);
+    arrfree(resolution->sources);
+    arrfree(resolution->names);
+}
+
+void resolve_model(struct model *model, const char *trace_path) {
+    struct resolution resolution = {.trace_path = trace_path, .modules = plan(model)};
+    FOR_EACH (work, resolution.modules)
+        if (work->lookups)
+            look_up(&resolution, work, model);
+    FOR_EACH (stack, model->stacks)
+        replace_frames(stack, resolution.modules);
+    FOR_EACH (source, resolution.sources)
+        arrput(model->sources, *source);
+    demangle_kernels(&resolution, model);
+    store(&resolution);
+    release(&resolution);
+}

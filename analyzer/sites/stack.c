@@ -1,0 +1,221 @@
+#include "analyzer/sites/stack.h"
+
+#include "analyzer/sites/names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define STUB_PREFIX "__device_stub_"
+
+// The frames that can matter, in the order in which they called each other, innermost first.
+struct step {
+    const struct frame *frame;
+    struct origin origin;
+};
+
+enum dialect dialect_of_api(const char *api_name) {
+    bool driver = strncmp(api_name, "cu", 2) == 0 && isupper((unsigned char)api_name[2]);
+    return driver ? DIALECT_DRIVER : DIALECT_RUNTIME;
+}
+
+// Python's frames are stored last, but stand for the interpreter's and all that lies beyond it.
+static struct step *steps_of(const struct stack *stack, struct origins *origins) {
+    struct step *steps = NULL;
+    bool has_python = stack->frames && arrlast(stack->frames).python, in_interpreter = false;
+    FOR_EACH (frame, stack->frames) {
+        struct step step = {frame, *origin_of_frame(origins, frame)};
+        in_interpreter |= has_python && step.origin.kind == ORIGIN_INTERPRETER;
+        if (frame->python || !in_interpreter)
+            arrput(steps, step);
+    }
+    return steps;
+}
+
+static bool is_users(const struct step *step) {
+    return step->origin.kind == ORIGIN_USER;
+}
+
+// A library that is linked statically has no lines, and only its entry points have known names.
+// What lies inside one of those is the library's too.
+static void mark_static_libraries(struct step *steps) {
+    for (ptrdiff_t i = arrlen(steps) - 2; i >= 0; i--) {
+        const struct step *caller = &steps[i + 1];
+        bool inside = caller->origin.kind == ORIGIN_CUDA || caller->origin.kind == ORIGIN_LIBRARY;
+        if (inside && is_users(&steps[i]) && !steps[i].frame->file && !caller->frame->file &&
+            steps[i].frame->module == caller->frame->module)
+            steps[i].origin = caller->origin;
+    }
+}
+
+// In a stripped binary not even those have names. But only cudart tells the driver of a runtime
+// call, from the function that the program called; and only _start calls the C library's start-up.
+static void mark_nameless(struct step *steps, const struct stack_use *use) {
+    bool runtime_call = use->api_name && dialect_of_api(use->api_name) == DIALECT_RUNTIME;
+    for (ptrdiff_t i = 0; i < arrlen(steps); i++) {
+        const struct frame *frame = steps[i].frame, *callee = i ? steps[i - 1].frame : NULL;
+        if (!is_users(&steps[i]) || frame->function || frame->file)
+            continue;
+        if (!frame->module) // code that was generated at run time
+            steps[i].origin.kind = ORIGIN_SYSTEM;
+        else if (runtime_call && callee && callee->module &&
+                 strncmp(name_of_file(callee->module), "libcuda.", strlen("libcuda.")) == 0)
+            steps[i].origin.kind = ORIGIN_CUDA;
+        else if (callee && i == arrlen(steps) - 1 && steps[i - 1].origin.kind == ORIGIN_SYSTEM)
+            steps[i].origin.kind = ORIGIN_SYSTEM;
+    }
+}
+
+// A launcher often shares its kernel's name, so parameters are compared wherever they can be:
+// static and extern "C" functions have none in their names, and nvcc renames lambdas.
+static bool is_kernel(const char *function, const char *kernel, struct arena *scratch) {
+    if (strcmp(function, kernel) == 0)
+        return true;
+    bool comparable = function[0] && function[strlen(function) - 1] == ')' &&
+                      !strstr(function, "lambda") && !strstr(function, "__nv_") &&
+                      !strstr(function, "(anonymous namespace)");
+    return !comparable &&
+           strcmp(name_unqualified(scratch, function), name_unqualified(scratch, kernel)) == 0;
+}
+
+// nvcc's stub for _Z4fluxPf is __device_stub__Z4fluxPf.
+static const char *kernel_of_stub(const struct frame *frame, struct arena *scratch) {
+    const char *stub = frame->function ? strstr(frame->function, STUB_PREFIX "_Z") : NULL;
+    if (!stub)
+        return NULL;
+    const char *mangled = stub + strlen(STUB_PREFIX);
+    return name_demangle(scratch,
+                         arena_printf(scratch, "%.*s", (int)strcspn(mangled, "(. "), mangled));
+}
+
+// A launch passes through a host function with the kernel's name, whose line is the kernel's
+// definition. clang calls that function __device_stub__flux.
+static void mark_host_stub(struct step *steps, const struct stack_use *use, struct arena *scratch) {
+    const char *kernel = NULL;
+    FOR_EACH (step, steps) {
+        const char *function = step->frame->function;
+        const char *stubs_kernel = kernel_of_stub(step->frame, scratch);
+        kernel = stubs_kernel ? stubs_kernel : kernel;
+        if (step->frame->python || (is_users(step) && !function))
+            return;
+        if (!is_users(step))
+            continue;
+        if (strstr(function, STUB_PREFIX)) {
+            step->origin.kind = ORIGIN_CUDA;
+            continue;
+        }
+        // Without lines, the stub may have been inlined and left no name.
+        kernel = kernel || step->frame->file ? kernel : use->kernel;
+        if (kernel && is_kernel(function, kernel, scratch))
+            step->origin.kind = ORIGIN_CUDA;
+        return;
+    }
+}
+
+// A module without lines may be a library that we do not know. Where another module that called
+// it has lines, that one's line is of more use than an offset.
+static void mark_unknown_libraries(struct step *steps) {
+    const struct frame *with_line = NULL;
+    FOR_EACH (step, steps)
+        if (!with_line && is_users(step) && step->frame->line)
+            with_line = step->frame;
+    for (struct step *step = steps; with_line && step->frame != with_line; step++)
+        if (is_users(step) && step->frame->module != with_line->module)
+            step->origin.kind = ORIGIN_LIBRARY;
+}
+
+// PyTorch's operators and the nodes of its backward pass say more than the layers around them.
+static const char *pytorch_operation(const char *function, struct arena *arena) {
+    static const struct {
+        const char *scope, *prefix;
+    } kinds[] = {{"at::_ops::", "aten::"}, {"torch::autograd::generated::", ""}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t scope_length = strlen(kinds[i].scope);
+        if (strncmp(function, kinds[i].scope, scope_length) != 0)
+            continue;
+        const char *name = function + scope_length;
+        int length = (int)strcspn(name, ":(<");
+        if (name[length] == ':')
+            return arena_printf(arena, "%s%.*s", kinds[i].prefix, length, name);
+    }
+    return NULL;
+}
+
+static const char *public_name(const struct step *step, struct arena *arena) {
+    const char *function = step->frame->function, *library = step->origin.library;
+    if (step->frame->python) {
+        const char *dot = strrchr(function, '.');
+        if (strchr(function, '<') || (dot ? dot[1] : function[0]) == '_')
+            return NULL;
+        return library ? arena_printf(arena, "%s.%s", library, function) : function;
+    }
+    const char *name = name_scoped(arena, function);
+    if (name[0] == '_')
+        return NULL;
+    // A template that was instantiated for a local type has no scopes in its name.
+    bool scope_lost = library && step->frame->file && !strstr(name, "::");
+    return scope_lost ? arena_printf(arena, "%s::%s", library, name) : name;
+}
+
+// The outermost of the first `count` steps that `name_of` has a name for.
+static const char *outermost_name(const struct step *steps, ptrdiff_t count, struct arena *arena,
+                                  const char *(*name_of)(const struct step *, struct arena *)) {
+    for (ptrdiff_t i = count - 1; i >= 0; i--) {
+        bool named = steps[i].origin.kind == ORIGIN_LIBRARY && steps[i].frame->function;
+        const char *name = named ? name_of(&steps[i], arena) : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
+}
+
+static const char *operation_name(const struct step *step, struct arena *arena) {
+    return pytorch_operation(step->frame->function, arena);
+}
+
+static void describe_library(struct stack *stack, const struct step *steps, ptrdiff_t count,
+                             struct arena *arena) {
+    const char *module = NULL;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        if (steps[i].origin.kind != ORIGIN_LIBRARY)
+            continue;
+        module = steps[i].frame->python ? module : steps[i].frame->module;
+        // An OpenMP runtime that merely started this thread has no say.
+        bool started_thread =
+            steps[i].origin.dialect == DIALECT_OPENACC && stack->user_frame == NONE;
+        if (steps[i].origin.dialect != DIALECT_RUNTIME && !started_thread)
+            stack->dialect = steps[i].origin.dialect;
+    }
+    stack->library_function = outermost_name(steps, count, arena, operation_name);
+    if (stack->user_frame == NONE) // the outermost function of a library's own thread says nothing
+        return;
+    if (!stack->library_function)
+        stack->library_function = outermost_name(steps, count, arena, public_name);
+    if (!stack->library_function && module)
+        stack->library_function = name_of_file(module);
+}
+
+struct frame *stack_interpret(struct stack *stack, const struct stack_use *use,
+                              struct origins *origins, struct arena *arena) {
+    struct arena scratch = {0};
+    struct step *steps = steps_of(stack, origins);
+    mark_static_libraries(steps);
+    mark_nameless(steps, use);
+    mark_host_stub(steps, use, &scratch);
+    mark_unknown_libraries(steps);
+
+    ptrdiff_t inner_steps = 0;
+    while (inner_steps < arrlen(steps) && !is_users(&steps[inner_steps]))
+        inner_steps++;
+    stack->user_frame =
+        inner_steps < arrlen(steps) ? (uint32_t)(steps[inner_steps].frame - stack->frames) : NONE;
+    stack->dialect = use->api_name ? dialect_of_api(use->api_name) : DIALECT_RUNTIME;
+    describe_library(stack, steps, inner_steps, arena);
+
+    struct frame *callers = NULL;
+    for (ptrdiff_t i = inner_steps + 1; i < arrlen(steps); i++)
+        if (is_users(&steps[i]))
+            arrput(callers, *steps[i].frame);
+    arrfree(steps);
+    arena_release(&scratch);
+    return callers;
+}

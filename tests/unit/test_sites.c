@@ -1,0 +1,246 @@
+// Made-up stacks, in the shapes that real programs give, and the sites that they make.
+#include "analyzer/sites/sites.h"
+#include "tests/unit/unit.h"
+
+#define PACKAGES "/opt/env/lib/python3.12/site-packages/"
+#define INCLUDE "/usr/local/cuda/bin/../targets/x86_64-linux/include/"
+
+static const char app[] = "/src/app";
+
+#define AT(function_, file_, line_)                                                                \
+    { .function = (function_), .file = (file_), .line = (line_), .module = app }
+#define IN(module_, function_)                                                                     \
+    { .function = (function_), .module = (module_) }
+#define OFFSET(function_, offset)                                                                  \
+    { .function = (function_), .module = app, .address = (offset), .function_offset = (offset) }
+#define STRIPPED(address_)                                                                         \
+    { .module = app, .address = (address_) }
+#define PYTHON(function_, file_, line_)                                                            \
+    {                                                                                              \
+        .function = (function_), .file = (file_), .line = (line_), .module = "<python>",           \
+        .python = true                                                                             \
+    }
+#define DRIVER IN("/usr/lib/x86_64-linux-gnu/libcuda.so.1", NULL)
+#define LIBC IN("/lib/x86_64-linux-gnu/libc.so.6", NULL)
+#define INTERPRETER IN("/opt/env/bin/python3.12", "_PyEval_EvalFrameDefault")
+#define TORCH(function_) IN(PACKAGES "torch/lib/libtorch_cpu.so", function_)
+
+static struct model model;
+
+static uint32_t add_shape(const char *api_name, uint32_t stack) {
+    struct call_shape shape = {.api = api_find(api_name), .api_name = api_name, .stack = stack};
+    arrput(model.call_shapes, shape);
+    return (uint32_t)arrlen(model.call_shapes) - 1;
+}
+
+static void add_call(uint32_t shape, int64_t size_bytes) {
+    arrput(model.calls,
+           ((struct call){.shape = shape, .size_bytes = size_bytes, .first_op = NONE}));
+}
+
+static void last_call_ran(const char *kernel) {
+    arrlast(model.calls).first_op = (uint32_t)arrlen(model.ops);
+    arrput(model.ops, (struct op){.shape = (uint32_t)arrlen(model.op_shapes)});
+    arrput(model.op_shapes, ((struct op_shape){.kind = OP_KERNEL, .name = kernel}));
+}
+
+static void add_stack(const char *api_name, const struct frame *frames, size_t count) {
+    struct stack stack = {0};
+    for (size_t i = 0; i < count; i++)
+        arrput(stack.frames, frames[i]);
+    arrput(model.stacks, stack);
+    add_call(add_shape(api_name, (uint32_t)arrlen(model.stacks) - 1), 0);
+}
+
+#define CALL(api_name, ...)                                                                        \
+    add_stack(api_name, (struct frame[]){__VA_ARGS__},                                             \
+              sizeof(struct frame[]){__VA_ARGS__} / sizeof(struct frame))
+
+static const struct site *site(int call) {
+    if (!model.sites)
+        sites_assign(&model);
+    return &model.sites[shape_of_call(&model, &model.calls[call])->site];
+}
+
+static int clear(void **state) {
+    (void)state;
+    model_destroy(&model);
+    model = (struct model){0};
+    return 0;
+}
+
+TEST(static_cudart_is_skipped_with_lines_with_symbols_and_with_neither) {
+    CALL("cudaMemcpy", DRIVER, OFFSET("cudaMemcpy", 9), AT("main", "/src/a.cu", 32), LIBC);
+    CALL("cudaMemcpy", DRIVER, OFFSET("libcudart_static_76a1", 3), OFFSET("odd_name", 4),
+         OFFSET("cudaMemcpy", 9), OFFSET("main", 0x1a4), LIBC, OFFSET("_start", 5));
+    CALL("cudaMemcpy", DRIVER, STRIPPED(0x7255a), STRIPPED(0x9bcb), LIBC, STRIPPED(0xa0e5));
+    CALL("cuMemcpyHtoD", DRIVER, STRIPPED(0x1234), LIBC);
+    assert_string_equal(site(0)->label, "a.cu:32");
+    assert_null(site(0)->library_function);
+    assert_string_equal(site(1)->label, "main+0x1a4");
+    assert_null(site(1)->callers);
+    assert_string_equal(site(2)->label, "app+0x9bcb");
+    assert_null(site(2)->callers);
+    assert_string_equal(site(3)->label, "app+0x1234");
+    assert_int_equal(site(3)->dialect, DIALECT_DRIVER);
+}
+
+TEST(a_helper_of_the_users_may_be_named_like_cuda) {
+    CALL("cudaMemcpy", AT("cudaUpload(float*)", "/src/a.cu", 5), AT("main", "/src/a.cu", 32));
+    assert_string_equal(site(0)->label, "a.cu:5");
+}
+
+#define STUB AT("__device_stub__Z3addPf(float*)", "/tmp/tmpxft_1-6_a.cudafe1.stub.c", 13)
+
+TEST(a_launch_is_not_at_the_kernels_definition) {
+    CALL("cudaLaunchKernel",
+         AT("__cudaLaunchKernel_helper", INCLUDE "crt/device_functions.h", 2963), STUB,
+         AT("add(float*)", "/src/a.cu", 10), AT("main", "/src/a.cu", 35));
+    CALL("cudaLaunchKernel", STUB, AT("add", "/src/a.cu", 10), AT("main", "/src/a.cu", 36));
+    CALL("cudaLaunchKernel", AT("__device_stub__add(float*)", "/src/a.cu", 10),
+         AT("main", "/src/a.cu", 37));
+    CALL("cudaLaunchKernel", OFFSET("add(float*)", 7), OFFSET("main", 0x38));
+    last_call_ran("add(float*)");
+    assert_string_equal(site(0)->label, "a.cu:35");
+    assert_string_equal(site(1)->label, "a.cu:36");
+    assert_string_equal(site(2)->label, "a.cu:37");
+    assert_string_equal(site(3)->label, "main+0x38");
+}
+
+TEST(a_launcher_may_share_its_kernels_name) {
+    CALL("cudaLaunchKernel", STUB, AT("add(float*, int)", "/src/a.cu", 20),
+         AT("main", "/src/a.cu", 35));
+    assert_string_equal(site(0)->label, "a.cu:20");
+}
+
+TEST(the_library_function_is_the_one_that_the_user_called) {
+    const char *cublas = "/usr/local/cuda/lib64/libcublas.so.13";
+    CALL("cudaMemcpy", IN(cublas, NULL), IN(cublas, "cublasSetVector"), AT("main", "/src/a.cu", 1));
+    CALL("cudaMemcpyAsync", AT("thrust::cuda_cub::copy<int>(int)", INCLUDE "cccl/thrust/util.h", 9),
+         AT("reduce<Sum>", INCLUDE "cccl/thrust/detail/reduce.inl", 7), AT("main", "/src/a.cu", 2));
+    CALL("cuLaunchKernel", OFFSET("Plan::run()", 3), OFFSET("cufftExecC2C", 8),
+         AT("main", "/src/a.cu", 3));
+    CALL("cuMemcpyHtoD", IN("/usr/lib/libgomp-plugin-nvptx.so.1", "GOMP_OFFLOAD_host2dev"),
+         IN("/usr/lib/libgomp.so.1", "GOACC_parallel_keyed"), AT("solve", "/src/a.f90", 4));
+    CALL("cudaMemcpy", IN("/opt/vision/libvision.so", "cv::GpuMat::upload(cv::Mat const&)"),
+         AT("main", "/src/a.cu", 5));
+    const char *expected[] = {"cublasSetVector", "thrust::reduce", "cufftExecC2C",
+                              "GOACC_parallel_keyed", "cv::GpuMat::upload"};
+    for (int i = 0; i < 5; i++) {
+        assert_int_equal(site(i)->line, i + 1);
+        assert_string_equal(site(i)->library_function, expected[i]);
+    }
+    assert_int_equal(site(3)->dialect, DIALECT_OPENACC);
+}
+
+TEST(openmp_around_the_users_code_is_no_library_call) {
+    CALL("cudaMemcpy", AT("main._omp_fn.0", "/src/a.c", 8),
+         IN("/usr/lib/libgomp.so.1", "GOMP_parallel"), AT("main", "/src/a.c", 6));
+    assert_null(site(0)->library_function);
+    assert_int_equal(site(0)->dialect, DIALECT_RUNTIME);
+}
+
+TEST(python_lines_skip_packages_and_the_standard_library) {
+    CALL("cudaLaunchKernel", TORCH("at::_ops::addmm::call(at::Tensor const&)"),
+         TORCH("at::_ops::linear::call(at::Tensor const&)"), INTERPRETER, LIBC,
+         PYTHON("Linear.forward", PACKAGES "torch/nn/modules/linear.py", 125),
+         PYTHON("inner", "/opt/env/lib/python3.12/contextlib.py", 81),
+         PYTHON("train", "/src/train.py", 29), PYTHON("_run_code", "<frozen runpy>", 88));
+    CALL("cudaMemcpyAsync", IN(PACKAGES "cupy_backends/cuda/api/runtime.so", "__pyx_f_memcpyAsync"),
+         INTERPRETER, PYTHON("asarray", PACKAGES "cupy/_creation/from_data.py", 88),
+         PYTHON("<module>", "/src/run.py", 4));
+    CALL("cuLaunchKernel", IN("/scratch/cache/AB/__triton_launcher.so", NULL), INTERPRETER,
+         PYTHON("JITFunction.run", PACKAGES "triton/runtime/jit.py", 591),
+         PYTHON("add", "/src/run.py", 9));
+    assert_string_equal(site(0)->label, "train.py:29");
+    assert_string_equal(site(0)->library_function, "aten::linear");
+    assert_int_equal(site(0)->dialect, DIALECT_PYTORCH);
+    assert_null(site(0)->callers);
+    assert_string_equal(site(1)->library_function, "cupy.asarray");
+    assert_int_equal(site(1)->dialect, DIALECT_CUPY);
+    assert_string_equal(site(2)->label, "run.py:9");
+}
+
+TEST(an_extension_is_the_users_but_a_program_that_embeds_python_is_not) {
+    CALL("cudaMemcpy", AT("upload", "/src/ext.cu", 12), INTERPRETER,
+         PYTHON("<module>", "/src/run.py", 4));
+    CALL("cudaMemcpy", OFFSET("upload", 12), INTERPRETER, PYTHON("<module>", "/src/run.py", 5));
+    CALL("cudaMemcpy", TORCH(NULL), INTERPRETER, AT("main", "/src/host.c", 3),
+         PYTHON("<module>", "/src/run.py", 6));
+    assert_string_equal(site(0)->label, "ext.cu:12");
+    assert_int_equal(site(0)->callers[0].line, 4);
+    assert_string_equal(site(1)->label, "run.py:5");
+    assert_string_equal(site(2)->label, "run.py:6");
+}
+
+TEST(a_librarys_own_thread_is_named_after_its_work) {
+    CALL("cudaLaunchKernel", TORCH("at::_ops::mm::call(at::Tensor const&)"),
+         TORCH("torch::autograd::generated::AddmmBackward0::apply(std::vector<at::Tensor>&&)"),
+         TORCH("torch::autograd::Engine::thread_main()"), LIBC);
+    CALL("cuLaunchKernel", IN(PACKAGES "jax_plugins/xla_cuda13/xla_cuda_plugin.so", NULL), LIBC);
+    last_call_ran("loop_add_fusion");
+    assert_string_equal(site(0)->label, "AddmmBackward0");
+    assert_int_equal(site(0)->dialect, DIALECT_PYTORCH);
+    assert_string_equal(site(1)->label, "loop_add_fusion");
+    assert_int_equal(site(1)->dialect, DIALECT_JAX);
+}
+
+TEST(a_helper_is_a_site_for_each_caller_and_a_longer_function_is_not) {
+    for (int caller = 40; caller < 42; caller++)
+        CALL("cudaMemcpy", AT("upload", "/src/a.cu", 5), AT("main", "/src/a.cu", caller));
+    for (int caller = 50; caller < 52; caller++)
+        for (int line = 20; line < 24; line++)
+            CALL("cudaMemcpy", AT("solve", "/src/a.cu", line), AT("main", "/src/a.cu", caller));
+    add_call(arrlast(model.calls).shape, 0);
+    assert_int_equal(site(0)->callers[0].line, 40);
+    assert_int_equal(site(1)->callers[0].line, 41);
+    assert_int_equal(arrlen(model.sites), 2 + 4);
+    assert_int_equal(site(5)->callers[0].line, 51); // from where it was called most
+}
+
+TEST(without_stacks_sizes_and_kernels_make_the_sites) {
+    uint32_t copy = add_shape("cudaMemcpy", NONE), launch = add_shape("cudaLaunchKernel", NONE);
+    uint32_t other_thread = add_shape("cudaMemcpy", NONE);
+    model.call_shapes[copy].direction = model.call_shapes[other_thread].direction = DIRECTION_H2D;
+    add_call(copy, 32768);
+    add_call(copy, 512);
+    add_call(other_thread, 32768);
+    add_call(launch, 0);
+    last_call_ran("void fill<float>(float*)");
+    add_call(launch, 0);
+    last_call_ran("flux(float*)");
+    assert_string_equal(site(0)->label, "cudaMemcpy h2d 32 KB");
+    assert_string_equal(site(1)->label, "cudaMemcpy h2d 512 B");
+    assert_ptr_equal(site(2), site(0));
+    assert_string_equal(site(3)->label, "fill<…>");
+    assert_string_equal(site(4)->label, "flux");
+    assert_int_equal(arrlen(model.sites), 4);
+}
+
+TEST(computed_sizes_are_grouped) {
+    uint32_t copy = add_shape("cudaMemcpy", NONE);
+    for (int size_bytes = 1025; size_bytes <= 4096; size_bytes++)
+        add_call(copy, size_bytes);
+    assert_string_equal(site(0)->label, "cudaMemcpy up to 2 KB");
+    assert_int_equal(arrlen(model.sites), 2);
+}
+
+#define CASE(name) cmocka_unit_test_teardown(name, clear)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(static_cudart_is_skipped_with_lines_with_symbols_and_with_neither),
+        CASE(a_helper_of_the_users_may_be_named_like_cuda),
+        CASE(a_launch_is_not_at_the_kernels_definition),
+        CASE(a_launcher_may_share_its_kernels_name),
+        CASE(the_library_function_is_the_one_that_the_user_called),
+        CASE(openmp_around_the_users_code_is_no_library_call),
+        CASE(python_lines_skip_packages_and_the_standard_library),
+        CASE(an_extension_is_the_users_but_a_program_that_embeds_python_is_not),
+        CASE(a_librarys_own_thread_is_named_after_its_work),
+        CASE(a_helper_is_a_site_for_each_caller_and_a_longer_function_is_not),
+        CASE(without_stacks_sizes_and_kernels_make_the_sites),
+        CASE(computed_sizes_are_grouped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
