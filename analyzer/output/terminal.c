@@ -136,6 +136,20 @@ static const char *end_of_word(const char *text) {
     return figure ? strchrnul(end + 1, ' ') : end;
 }
 
+const char *terminal_first_line(const char *text, int columns) {
+    struct arena arena = {0};
+    const char *end = text;
+    while (*end) {
+        const char *next = end_of_word(end);
+        columns -= terminal_columns(arena_printf(&arena, "%.*s", (int)(next - end), end));
+        if (columns < 0 && end > text)
+            break;
+        end = next;
+    }
+    arena_release(&arena);
+    return end;
+}
+
 static void put_wrapped(struct terminal *terminal, int indent, enum style style, const char *text) {
     const char *line = text, *end = text;
     int column = terminal->column;

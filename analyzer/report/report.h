@@ -18,6 +18,12 @@ struct report_options {
 struct report_place {
     const char *label, *file, *function;
     int line;
+    bool stackless; // the label only describes the call, as in an import
+};
+
+// A site's part of the report's transfers. A host-only trace knows of no pageable ones.
+struct site_transfers {
+    int64_t count, small_count, pageable_count, pageable_bytes;
 };
 
 struct report_site {
@@ -30,6 +36,13 @@ struct report_site {
     int64_t calls, size_bytes, call_ns, device_ns; // over the whole capture, or the range
     int64_t idle_ns, cause_ns[CAUSE_COUNT];        // in the window
     const char *previous_label;                    // the line before its host time, or NULL
+    enum direction direction;
+    int64_t failed_calls;
+    struct site_transfers transfers;
+    int64_t operations; // the kernels, copies and memsets that its calls put on a device
+    const char *work;   // those in words: "upload of 32 KB", "kernel flux"; or NULL
+    const char *kernel; // the full name, if it launches just one kernel
+    const char *via;    // the caller that tells it from other sites on its line, or NULL
 };
 
 struct report_saving {
@@ -86,11 +99,15 @@ struct report_device {
     int process; // index into processes
     struct trace_device properties;
     struct time_split time, startup, ending;
+    int64_t kernels; // how many started in the window
     int64_t pageable_copy_ns;
     double occupancy;
     struct gap_statistics gaps;
     struct report_gap_pair *pairs;
 };
+
+// Below this all sizes cost the same, so they are one class.
+enum { LEAST_CLASS_BYTES = 256 };
 
 struct report_transfer {
     enum direction direction;
@@ -112,6 +129,10 @@ struct report_process {
     const char *path, *program, *command, *host;
     int pid, rank;
     int64_t baseline_ns;
+    int64_t start_unix_ns, end_unix_ns;  // of its first and last operation
+    int64_t kernel_ns, copy_ns, idle_ns; // summed over its devices
+    int64_t calls, call_ns;
+    struct report_saving together;
 };
 
 // The machine, as far as a calibration or the built-in figures describe it.
@@ -144,6 +165,29 @@ struct report {
     int64_t tracing_ns;              // how much longer tracing made that window
     struct report_finding *findings; // by their best saving
     struct report_saving together;   // all suggested fixes, replayed at once
+
+    int notable_process;  // the one that differs most from the others; machine and timeline are its
+    const char *standout; // for a job, a sentence on how it differs, or that none does; else NULL
+    struct report_timeline *timeline; // NULL unless options.with_timeline
 };
 
+// Adds a sentence to the notes, unless it is there already.
+void report_note(struct report *report, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// "rank 3", or outside a launcher "flux (pid 4711)".
+const char *report_process_name(const struct report_process *process, struct arena *arena);
+
+// The fix to make: the first that has a saving and no doubt against it. NULL if there is none.
+const struct report_fix *report_best_fix(const struct report_finding *finding);
+
+// Orders sites by idle time, then by time in calls.
+void report_sort_sites(struct report *report);
+
+void time_split_add(struct time_split *sum, const struct time_split *part);
+// Sums over a job can pass 64 bits, though each trace's cannot. UNKNOWN counts as nothing.
+int64_t figure_add(int64_t a, int64_t b);
+
+void report_site_release(struct report_site *site);
+void report_finding_release(struct report_finding *finding);
 void report_destroy(struct report *report);

@@ -1,0 +1,231 @@
+#include "analyzer/output/text_findings.h"
+
+#include "analyzer/output/table.h"
+#include "analyzer/output/text_tables.h"
+#include "analyzer/report/standout.h"
+#include "analyzer/report/verdict.h"
+#include "analyzer/sites/names.h"
+
+#include <string.h>
+
+// What fits one screen.
+enum { BRIEF_FINDINGS = 3, BRIEF_MENTIONS = 3, BRIEF_SITES = 3, BRIEF_CALLERS = 2 };
+
+enum {
+    INDENT = 3,
+    GUTTER = 2,
+    WIDEST_LABEL = 40, // a longer one would leave its source text no room
+};
+
+struct page {
+    const struct report *report;
+    enum text_detail detail;
+    struct terminal *out;
+    struct arena arena;
+    int findings_written;
+};
+
+struct figure format_time_range(int64_t low_ns, int64_t high_ns) {
+    struct figure low = format_time(low_ns), high = format_time(high_ns), range;
+    char *low_unit = strchrnul(low.text, ' ');
+    if (!strcmp(low_unit, strchrnul(high.text, ' ')))
+        *low_unit = '\0';
+    snprintf(range.text, sizeof range.text, "%.16s%s%.16s", low.text, low_ns < 0 ? " to " : "–",
+             high.text);
+    return range;
+}
+
+static ptrdiff_t shown_of(const struct page *page, ptrdiff_t count, ptrdiff_t brief_count) {
+    return page->detail == TEXT_ALL ? count : min_i64(count, brief_count);
+}
+
+// Wraps the text to the left of a remark that ends its first line.
+static void write_with_remark(struct page *page, enum style style, const char *text,
+                              int remark_columns, enum style remark_style, const char *remark) {
+    struct terminal *out = page->out;
+    int indent = out->column, room = out->width - remark_columns - GUTTER - indent;
+    const char *rest = terminal_first_line(text, room);
+    terminal_print(out, style, "%.*s", (int)(rest - text), text);
+    if (*remark) {
+        terminal_pad(out, (int)max_i64(out->column + GUTTER, out->width - remark_columns));
+        terminal_print(out, remark_style, "%s", remark);
+    }
+    terminal_newline(out);
+    rest += strspn(rest, " ");
+    if (*rest) {
+        struct terminal narrow = *out;
+        narrow.width = indent + room;
+        terminal_pad(&narrow, indent);
+        terminal_wrap(&narrow, indent, style, "%s\n", rest);
+    }
+}
+
+static void write_callers(struct page *page, const struct report_site *site, int column) {
+    const char *text = "";
+    if (site->library_function)
+        text = arena_printf(&page->arena, "%s inside %s", site->api,
+                            name_shorten(&page->arena, site->library_function));
+    for (ptrdiff_t i = 0; i < shown_of(page, arrlen(site->callers), BRIEF_CALLERS); i++) {
+        const char *joint = i ? " ← " : *text ? "; called from " : "called from ";
+        text = arena_printf(&page->arena, "%s%s%s", text, joint, site->callers[i].label);
+    }
+    if (*text) {
+        terminal_pad(page->out, column);
+        terminal_wrap(page->out, column, STYLE_FAINT, "%s\n", text);
+    }
+}
+
+static void write_sites(struct page *page, const struct report_site *sites) {
+    struct terminal *out = page->out;
+    ptrdiff_t shown = shown_of(page, arrlen(sites), BRIEF_SITES);
+    int label_columns = 0;
+    for (const struct report_site *site = sites; site < sites + shown; site++)
+        label_columns = (int)max_i64(label_columns, terminal_columns(site->place.label));
+    int column = INDENT + (int)min_i64(label_columns, WIDEST_LABEL) + GUTTER;
+    for (const struct report_site *site = sites; site < sites + shown; site++) {
+        terminal_pad(out, INDENT);
+        terminal_print(out, STYLE_PLACE, "%s",
+                       terminal_fit(&page->arena, site->place.label, out->width - INDENT));
+        const char *code = site->source ? site->source : site->place.stackless ? NULL : site->api;
+        if (code && out->column < out->width - WIDEST_LABEL) {
+            terminal_pad(out, (int)max_i64(column, out->column + GUTTER));
+            terminal_print(out, STYLE_PLAIN, "%s",
+                           terminal_fit(&page->arena, code, out->width - out->column));
+        }
+        terminal_newline(out);
+        write_callers(page, site, column);
+    }
+    if (shown < arrlen(sites)) {
+        terminal_pad(out, INDENT);
+        terminal_print(out, STYLE_FAINT, "and %td more\n", arrlen(sites) - shown);
+    }
+}
+
+static const char *saving_text(struct page *page, const struct report_fix *fix) {
+    const struct report_saving *saving = &fix->saving;
+    if (fix->gains_nothing)
+        return "saves about 0%";
+    if (saving->saving_ns == UNKNOWN)
+        return "";
+    if (saving->saving_ns < 0)
+        return arena_printf(&page->arena, "costs %s more", format_time(-saving->saving_ns).text);
+    const char *text = arena_printf(&page->arena, "saves %s", format_time(saving->saving_ns).text);
+    if (saving->low_ns == UNKNOWN || saving->high_ns == UNKNOWN)
+        return text;
+    return arena_printf(&page->arena, "%s (%s)", text,
+                        format_time_range(saving->low_ns, saving->high_ns).text);
+}
+
+static const char *fix_name(struct page *page, const struct report_fix *fix) {
+    const char *name = fix->name;
+    FOR_EACH (other, fix->with)
+        name = arena_printf(&page->arena, "%s+%s", name, *other);
+    return name;
+}
+
+static void write_caveat(struct page *page, int column, enum style style, const char *kind,
+                         const char *text) {
+    if (!text)
+        return;
+    terminal_pad(page->out, column);
+    terminal_wrap(page->out, column, style, "%s: %s\n", kind, text);
+}
+
+static void write_fixes(struct page *page, const struct report_fix *fixes) {
+    int name_columns = 0, saving_columns = 0;
+    FOR_EACH (fix, fixes) {
+        name_columns = (int)max_i64(name_columns, terminal_columns(fix_name(page, fix)));
+        saving_columns = (int)max_i64(saving_columns, terminal_columns(saving_text(page, fix)));
+    }
+    int column = INDENT + name_columns + GUTTER;
+    FOR_EACH (fix, fixes) {
+        bool helps = !fix->gains_nothing && !fix->doubt && fix->saving.saving_ns > 0;
+        terminal_pad(page->out, INDENT);
+        terminal_print(page->out, STYLE_STRONG, "%s", fix_name(page, fix));
+        terminal_pad(page->out, column);
+        write_with_remark(page, STYLE_PLAIN, fix->change ? fix->change : "", saving_columns,
+                          helps ? STYLE_GOOD : STYLE_FAINT, saving_text(page, fix));
+        write_caveat(page, column, STYLE_FAINT, "Condition", fix->condition);
+        write_caveat(page, column, STYLE_WARNING, "Doubt", fix->doubt);
+    }
+}
+
+static void write_evidence(struct page *page, const struct report_finding *finding) {
+    const struct report *report = page->report;
+    const char *text = "";
+    FOR_EACH (sentence, finding->evidence)
+        text = arena_printf(&page->arena, "%s %s", text, *sentence);
+    if (arrlen(report->processes) > 1)
+        text = arena_printf(
+            &page->arena, "%s Found in %d of %td %s; the figures are from %s.", text,
+            finding->processes, arrlen(report->processes), standout_plural(report),
+            report_process_name(&report->processes[finding->worst_process], &page->arena));
+    if (*text) {
+        terminal_pad(page->out, INDENT);
+        terminal_wrap(page->out, INDENT, STYLE_PLAIN, "%s\n", text + 1);
+    }
+}
+
+static void write_in_full(struct page *page, const struct report_finding *finding) {
+    terminal_newline(page->out);
+    terminal_print(page->out, STYLE_STRONG, "%d. ", ++page->findings_written);
+    write_with_remark(page, STYLE_STRONG, finding->title, terminal_columns(finding->rule),
+                      STYLE_FAINT, finding->rule);
+    write_sites(page, finding->sites);
+    write_evidence(page, finding);
+    write_fixes(page, finding->fixes);
+}
+
+static void write_mentions(struct page *page, const struct report_finding *const *findings) {
+    static const struct column columns[] = {
+        {"", .left = true, .elastic = true},
+        {"", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"", .left = true},
+        {0},
+    };
+    struct table table = {.columns = columns};
+    for (ptrdiff_t i = 0; i < shown_of(page, arrlen(findings), BRIEF_MENTIONS); i++) {
+        const struct report_finding *finding = findings[i];
+        const struct report_fix *fix = report_best_fix(finding);
+        table_cell(&table, "%s", finding->title);
+        table_cell(&table, "%s", finding->sites ? finding->sites[0].place.label : "");
+        if (fix)
+            table_cell(&table, "%s saves %s", fix_name(page, fix),
+                       format_time(fix->saving.saving_ns).text);
+        else
+            table_cell(&table, "takes %s", format_time(finding->cost_ns).text);
+    }
+    table_print(&table, page->out, GUTTER);
+}
+
+static void write_group(struct page *page, const char *heading,
+                        const struct report_finding **findings) {
+    if (!findings)
+        return;
+    text_heading(page->out, heading, shown_of(page, arrlen(findings), BRIEF_MENTIONS),
+                 arrlen(findings));
+    if (page->detail == TEXT_BRIEF)
+        write_mentions(page, findings);
+    else
+        FOR_EACH (finding, findings)
+            write_in_full(page, *finding);
+    arrfree(findings);
+}
+
+void text_write_findings(const struct report *report, enum text_detail detail,
+                         struct terminal *out) {
+    struct page page = {.report = report, .detail = detail, .out = out};
+    const struct report_finding **lesser = NULL, **at_startup = NULL;
+    FOR_EACH (finding, report->findings) {
+        if (finding_leads(finding) &&
+            (detail == TEXT_ALL || page.findings_written < BRIEF_FINDINGS))
+            write_in_full(&page, finding);
+        else if (finding->startup)
+            arrput(at_startup, finding);
+        else
+            arrput(lesser, finding);
+    }
+    write_group(&page, "Lesser findings", lesser);
+    write_group(&page, "Once, at start-up", at_startup);
+    arena_release(&page.arena);
+}

@@ -1,0 +1,307 @@
+#include "analyzer/output/text_tables.h"
+
+#include "analyzer/output/table.h"
+#include "analyzer/report/site_table.h"
+#include "analyzer/report/verdict.h"
+#include "analyzer/sites/names.h"
+
+// What fits one screen.
+enum { BRIEF_LINES = 6, BRIEF_PAIRS = 4, BRIEF_LEDGERS = 4 };
+
+enum {
+    INDENT = 2,
+    LEAST_LINE_PERCENT = 1, // of idle time, for a line that ran only once to be worth its row
+};
+
+void text_heading(struct terminal *out, const char *heading, ptrdiff_t shown, ptrdiff_t count) {
+    terminal_newline(out);
+    terminal_print(out, STYLE_STRONG, "%s", heading);
+    if (shown < count)
+        terminal_print(out, STYLE_FAINT, " (%td of %s)", shown, format_count(count).text);
+    terminal_newline(out);
+}
+
+// A figure that is not known leaves its cell empty, and so a column of them disappears.
+static void time_cell(struct table *table, int64_t duration_ns) {
+    table_cell(table, "%s", duration_ns > 0 ? format_time(duration_ns).text : "");
+}
+
+static void count_cell(struct table *table, int64_t count) {
+    table_cell(table, "%s", count > 0 ? format_count(count).text : "");
+}
+
+static void add_line(struct table *table, const struct report_site *site) {
+    const struct report_place *place = &site->place;
+    table_cell(table, "%s%s%s", place->stackless ? "" : place->label, site->via ? " ← " : "",
+               site->via ? site->via : "");
+    table_cell(table, "%s",
+               site->library_function ? name_shorten(&table->arena, site->library_function)
+                                      : site->api);
+    table_cell(table, "%s", site->work ? site->work : "");
+    count_cell(table, site->calls);
+    count_cell(table, site->failed_calls);
+    time_cell(table, site->call_ns);
+    time_cell(table, site->idle_ns);
+    table_cell(table, "%s", site->idle_ns > 0 ? cause_word(main_cause(site->cause_ns)) : "");
+}
+
+static void write_lines(const struct report *report, enum text_detail detail,
+                        struct terminal *out) {
+    static const struct column columns[] = {
+        {"line", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"call", .left = true, .elastic = true},
+        {"work", .left = true, .elastic = true},
+        {.title = "calls"},
+        {.title = "failed"},
+        {.title = "in calls"},
+        {.title = "GPU idle"},
+        {"mostly", .left = true},
+        {0},
+    };
+    int64_t idle_ns = 0;
+    FOR_EACH (site, report->sites)
+        idle_ns = figure_add(idle_ns, site->idle_ns);
+    // Without a ledger there are no other tables, and nothing tells the lines that matter.
+    ptrdiff_t shown = 0, most = report->devices ? BRIEF_LINES : 3 * BRIEF_LINES;
+    struct table table = {.columns = columns};
+    FOR_EACH (site, report->sites) {
+        bool matters = site->calls > arrlen(report->processes) || site->work || !report->devices ||
+                       site->idle_ns > idle_ns / 100 * LEAST_LINE_PERCENT;
+        if (detail == TEXT_ALL || (matters && shown < most)) {
+            add_line(&table, site);
+            shown++;
+        }
+    }
+    if (shown)
+        text_heading(out, report->devices ? "Calls, by the idle time charged to them" : "Calls",
+                     shown, arrlen(report->sites));
+    table_print(&table, out, INDENT);
+}
+
+static const char *device_name(const struct report *report, const struct report_device *device,
+                               struct arena *arena) {
+    if (arrlen(report->processes) == 1)
+        return arena_printf(arena, "GPU %d", device->properties.id);
+    return arena_printf(arena, "%s, GPU %d",
+                        report_process_name(&report->processes[device->process], arena),
+                        device->properties.id);
+}
+
+static void add_side(struct table *table, const struct report_place *place, const char *work) {
+    table_cell(table, "%s", place->stackless ? "" : place->label);
+    table_cell(table, "%s", work);
+}
+
+static void write_gaps(const struct report *report, const struct report_device *device,
+                       enum text_detail detail, struct terminal *out) {
+    static const struct column columns[] = {
+        {"", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"after", .left = true, .elastic = true},
+        {"", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"until", .left = true, .elastic = true},
+        {.title = "gaps"},
+        {.title = "median"},
+        {.title = "p95"},
+        {.title = "total"},
+        {0},
+    };
+    if (!device->gaps.count)
+        return;
+    struct table table = {.columns = columns};
+    terminal_newline(out);
+    terminal_print(out, STYLE_STRONG, "Gaps");
+    if (arrlen(report->devices) > 1)
+        terminal_print(out, STYLE_STRONG, " on %s", device_name(report, device, &table.arena));
+    terminal_print(out, STYLE_PLAIN, ": %s, median %s, 95th percentile %s",
+                   format_count(device->gaps.count).text, format_time(device->gaps.median_ns).text,
+                   format_time(device->gaps.p95_ns).text);
+    if (report->machine.least_gap_ns > 0)
+        terminal_wrap(out, 0, STYLE_PLAIN, "; %s about %s",
+                      report->machine.calibrated ? "this machine can do"
+                                                 : "a typical machine can do",
+                      format_time(report->machine.least_gap_ns).text);
+    terminal_newline(out);
+    FOR_EACH (pair, device->pairs) {
+        if (detail == TEXT_BRIEF && pair - device->pairs == BRIEF_PAIRS)
+            break;
+        add_side(&table, &pair->before_place, pair->before);
+        add_side(&table, &pair->after_place, pair->after);
+        count_cell(&table, pair->gaps.count);
+        time_cell(&table, pair->gaps.median_ns);
+        time_cell(&table, pair->gaps.p95_ns);
+        time_cell(&table, pair->gaps.total_ns);
+    }
+    table_print(&table, out, INDENT);
+}
+
+// The notable process's devices are the only ones whose gaps a job's text shows, and the idlest
+// of them stands for the rest on one screen.
+static void write_all_gaps(const struct report *report, enum text_detail detail,
+                           struct terminal *out) {
+    const struct report_device *idlest = NULL;
+    FOR_EACH (device, report->devices) {
+        if (device->process != report->notable_process)
+            continue;
+        if (detail == TEXT_ALL)
+            write_gaps(report, device, detail, out);
+        else if (!idlest || device->time.idle_ns > idlest->time.idle_ns)
+            idlest = device;
+    }
+    if (idlest)
+        write_gaps(report, idlest, detail, out);
+}
+
+static void add_copies(struct table *table, const struct report_transfer *transfer,
+                       const char *sizes, const struct report_size_class *copies, bool first) {
+    table_cell(table, "%s", first ? direction_noun(transfer->direction) : "");
+    table_cell(table, "%s",
+               first && transfer->memory != MEMORY_UNKNOWN ? memory_word(transfer->memory) : "");
+    table_cell(table, "%s", sizes);
+    count_cell(table, copies->count);
+    table_cell(table, "%s", format_size(copies->size_bytes).text);
+    time_cell(table, copies->device_ns);
+    table_cell(table, "%s",
+               copies->device_ns > 0
+                   ? format_rate((double)copies->size_bytes / (double)copies->device_ns).text
+                   : "");
+}
+
+static const char *sizes_between(struct arena *arena, const struct report_size_class *first,
+                                 const struct report_size_class *last) {
+    if (first->up_to_bytes <= LEAST_CLASS_BYTES)
+        return arena_printf(arena, "up to %s", format_size(last->up_to_bytes).text);
+    return arena_printf(arena, "%s to %s", format_size(first->up_to_bytes / 4).text,
+                        format_size(last->up_to_bytes).text);
+}
+
+static void write_transfers(const struct report *report, enum text_detail detail,
+                            struct terminal *out) {
+    static const struct column columns[] = {
+        {"", .left = true}, {"memory", .left = true}, {"size", .left = true}, {.title = "copies"},
+        {.title = "bytes"}, {.title = "on the GPU"},  {.title = "bandwidth"}, {0},
+    };
+    if (!report->transfers)
+        return;
+    struct table table = {.columns = columns};
+    FOR_EACH (transfer, report->transfers) {
+        const struct report_size_class *classes = transfer->classes;
+        struct report_size_class all = {0, transfer->count, transfer->size_bytes,
+                                        transfer->device_ns};
+        if (detail == TEXT_BRIEF)
+            add_copies(&table, transfer, sizes_between(&table.arena, classes, &arrlast(classes)),
+                       &all, true);
+        else
+            FOR_EACH (class, classes)
+                add_copies(&table, transfer, sizes_between(&table.arena, class, class), class,
+                           class == classes);
+    }
+    text_heading(out, "Transfers", 0, 0);
+    table_print(&table, out, INDENT);
+}
+
+static const struct column ledger_columns[] = {
+    {"", .left = true, .elastic = true},
+    {.title = "instances"},
+    {.title = "time"},
+    {.title = "kernels"},
+    {.title = "copies"},
+    {.title = "idle"},
+    {"mostly", .left = true},
+    {0},
+};
+
+static void add_ledger(struct table *table, const char *name, int64_t instances,
+                       const struct time_split *time) {
+    if (!time->window_ns)
+        return;
+    table_cell(table, "%s", name);
+    count_cell(table, instances);
+    time_cell(table, time->window_ns);
+    table_cell(table, "%s", format_share(time->kernel_ns, time->window_ns).text);
+    table_cell(table, "%s", format_share(time->copy_ns, time->window_ns).text);
+    table_cell(table, "%s", format_share(time->idle_ns, time->window_ns).text);
+    table_cell(table, "%s", time->idle_ns ? cause_word(main_cause(time->cause_ns)) : "");
+}
+
+static int by_idle_time(const void *left, const void *right) {
+    const struct report_device *a = *(void *const *)left, *b = *(void *const *)right;
+    return a->time.idle_ns != b->time.idle_ns ? COMPARE(b->time.idle_ns, a->time.idle_ns)
+                                              : COMPARE(a, b);
+}
+
+static void write_devices(const struct report *report, enum text_detail detail,
+                          struct terminal *out) {
+    ptrdiff_t count = arrlen(report->devices);
+    if (count < (detail == TEXT_ALL ? 1 : 2))
+        return;
+    const struct report_device **devices = NULL;
+    FOR_EACH (device, report->devices)
+        arrput(devices, device);
+    ptrdiff_t shown = detail == TEXT_ALL ? count : min_i64(count, BRIEF_LEDGERS);
+    if (shown < count)
+        SORT(devices, by_idle_time);
+    struct table table = {.columns = ledger_columns};
+    for (ptrdiff_t i = 0; i < shown; i++) {
+        add_ledger(&table, device_name(report, devices[i], &table.arena), 0, &devices[i]->time);
+        if (detail == TEXT_ALL) {
+            add_ledger(&table, "  start-up", 0, &devices[i]->startup);
+            add_ledger(&table, "  wind-down", 0, &devices[i]->ending);
+        }
+    }
+    text_heading(out, shown < count ? "The idlest GPUs" : "Ledger", shown, count);
+    table_print(&table, out, INDENT);
+    arrfree(devices);
+}
+
+static void write_causes(const struct report *report, struct terminal *out) {
+    static const struct column columns[] = {
+        {"", .left = true},
+        {.title = ""},
+        {.title = ""},
+        {"", .left = true, .style = STYLE_FAINT},
+        {0},
+    };
+    struct time_split time = {0};
+    FOR_EACH (device, report->devices)
+        time_split_add(&time, &device->time);
+    if (!time.idle_ns)
+        return;
+    struct table table = {.columns = columns};
+    for (enum cause cause; time.cause_ns[cause = main_cause(time.cause_ns)] > 0;) {
+        table_cell(&table, "%s", cause_word(cause));
+        time_cell(&table, time.cause_ns[cause]);
+        table_cell(&table, "%s", format_share(time.cause_ns[cause], time.idle_ns).text);
+        table_cell(&table, "%s", cause_phrase(cause));
+        time.cause_ns[cause] = 0;
+    }
+    text_heading(out,
+                 arrlen(report->devices) > 1 ? "Idle time by cause, summed over GPUs"
+                                             : "Idle time by cause",
+                 0, 0);
+    table_print(&table, out, INDENT);
+}
+
+// A single range mostly repeats the verdict, so one screen has no room for it.
+static void write_ranges(const struct report *report, enum text_detail detail,
+                         struct terminal *out) {
+    ptrdiff_t count = arrlen(report->ranges);
+    if (count < (detail == TEXT_ALL ? 1 : 2))
+        return;
+    ptrdiff_t shown = detail == TEXT_ALL ? count : min_i64(count, BRIEF_LEDGERS);
+    struct table table = {.columns = ledger_columns};
+    for (const struct report_range *range = report->ranges; range < report->ranges + shown; range++)
+        add_ledger(&table, range->name, range->instances, &range->time);
+    text_heading(out, arrlen(report->devices) > 1 ? "NVTX ranges, summed over GPUs" : "NVTX ranges",
+                 shown, count);
+    table_print(&table, out, INDENT);
+}
+
+void text_write_tables(const struct report *report, enum text_detail detail, struct terminal *out) {
+    write_devices(report, detail, out);
+    if (detail == TEXT_ALL)
+        write_causes(report, out);
+    write_lines(report, detail, out);
+    write_all_gaps(report, detail, out);
+    write_transfers(report, detail, out);
+    write_ranges(report, detail, out);
+}

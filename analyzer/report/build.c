@@ -1,0 +1,124 @@
+#include "analyzer/report/build.h"
+
+#include "analyzer/report/counted.h"
+#include "analyzer/report/health.h"
+#include "analyzer/report/ranges.h"
+#include "analyzer/report/site_table.h"
+#include "analyzer/report/timeline.h"
+
+// A device can have as many pairs as the square of its sites, and the tail explains nothing.
+enum { MOST_GAP_PAIRS = 32 };
+
+static const char *api_of(struct report *report, const struct model *model, uint32_t site) {
+    return site == NONE ? NULL : arena_copy(&report->arena, model->sites[site].api_name);
+}
+
+static int64_t count_kernels(const struct model *model, const struct window *window,
+                             uint32_t device) {
+    int64_t kernels = 0;
+    FOR_EACH (op, model->ops) {
+        const struct op_shape *shape = shape_of_op(model, op);
+        kernels +=
+            shape->kind == OP_KERNEL && shape->device == device && starts_in_window(window, op);
+    }
+    return kernels;
+}
+
+static void add_device(struct report *report, const struct model *model,
+                       const struct window *window, const struct site_table *sites,
+                       const struct device_ledger *ledger) {
+    struct report_device device = {
+        .properties = model->devices[ledger->device],
+        .time = ledger->time,
+        .startup = ledger->startup,
+        .ending = ledger->ending,
+        .kernels = count_kernels(model, window, ledger->device),
+        .pageable_copy_ns = ledger->pageable_copy_ns,
+        .occupancy = ledger->occupancy,
+        .gaps = ledger->gaps,
+    };
+    for (ptrdiff_t i = 0; i < arrlen(ledger->pairs) && i < MOST_GAP_PAIRS; i++) {
+        const struct gap_pair *pair = &ledger->pairs[i];
+        struct report_gap_pair described = {
+            .before = site_table_describe(sites, pair->before_site, &model->ops[pair->before_op]),
+            .after = site_table_describe(sites, pair->after_site, &model->ops[pair->after_op]),
+            .before_place = site_table_place(sites, pair->before_site),
+            .after_place = site_table_place(sites, pair->after_site),
+            .before_api = api_of(report, model, pair->before_site),
+            .after_api = api_of(report, model, pair->after_site),
+            .gaps = pair->gaps,
+        };
+        arrput(device.pairs, described);
+    }
+    arrput(report->devices, device);
+    report->baseline_ns = max_i64(report->baseline_ns, device.time.window_ns);
+}
+
+static void add_process(struct report *report, const struct model *model) {
+    struct report_process process = {
+        .path = arena_copy(&report->arena, model->path),
+        .program = arena_copy(&report->arena, *model->program ? model->program : "The program"),
+        .command = arena_copy(&report->arena, model->command),
+        .host = arena_copy(&report->arena, model->host),
+        .pid = model->pid,
+        .rank = model->rank,
+        .baseline_ns = report->baseline_ns,
+        .together = report->together,
+        .start_unix_ns = UNKNOWN,
+        .end_unix_ns = UNKNOWN,
+        .kernel_ns = UNKNOWN,
+        .copy_ns = UNKNOWN,
+        .idle_ns = UNKNOWN,
+    };
+    if (model->origin_unix_ns != UNKNOWN && arrlen(model->ops)) {
+        process.start_unix_ns = figure_add(model->origin_unix_ns, model->ops[0].start_ns);
+        process.end_unix_ns = figure_add(model->origin_unix_ns, arrlast(model->ops).end_ns);
+    }
+    FOR_EACH (device, report->devices) {
+        process.kernel_ns = figure_add(process.kernel_ns, device->time.kernel_ns);
+        process.copy_ns = figure_add(process.copy_ns, device->time.copy_ns);
+        process.idle_ns = figure_add(process.idle_ns, device->time.idle_ns);
+    }
+    FOR_EACH (site, report->sites) {
+        process.calls += site->calls;
+        process.call_ns += site->call_ns;
+    }
+    arrput(report->processes, process);
+}
+
+bool report_build(struct report *report, const struct model *model, struct report_options options,
+                  struct error *error) {
+    *report = (struct report){0};
+    struct window window;
+    if (!require_activity(model, error) || !window_choose(&window, model, options.scope, error))
+        return false;
+    *report = (struct report){
+        .options = options,
+        .window_kind = window.kind,
+        .complete = model->complete,
+        .device_activity = model->device_activity,
+        .dropped_records = model->dropped_records,
+        .machine.least_gap_ns = UNKNOWN,
+        .baseline_ns = UNKNOWN,
+        .tracing_ns = UNKNOWN,
+        .together = {UNKNOWN, UNKNOWN, UNKNOWN},
+    };
+    report->options.scope.range = arena_copy(&report->arena, options.scope.range);
+
+    struct ledger ledger;
+    ledger_compute(&ledger, model, &window);
+    struct site_table *sites = site_table_create(report, model, &window, &ledger);
+    FOR_EACH (device, ledger.devices)
+        add_device(report, model, &window, sites, device);
+    if (report->devices)
+        ranges_measure(report, model);
+
+    add_process(report, model);
+    health_describe(report, model);
+    if (options.with_timeline)
+        report->timeline = report_timeline_take(model, &window, report->findings);
+    site_table_destroy(sites);
+    ledger_release(&ledger);
+    window_release(&window);
+    return true;
+}

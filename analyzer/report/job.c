@@ -1,0 +1,230 @@
+#include "analyzer/report/job.h"
+
+#include "analyzer/report/ranges.h"
+#include "analyzer/report/standout.h"
+#include "analyzer/report/transfers.h"
+
+#include <string.h>
+
+static const char *site_key(struct arena *arena, const struct report_site *site) {
+    return arena_printf(arena, "%s\n%s\n%s\n%d\n%s\n%s", site->place.label,
+                        site->place.file ? site->place.file : "", site->api, site->direction,
+                        site->library_function ? site->library_function : "",
+                        site->callers ? site->callers[0].label : "");
+}
+
+static bool same_text(const char *a, const char *b) {
+    return a && b && !strcmp(a, b);
+}
+
+static void add_to_site(struct report_site *sum, const struct report_site *site) {
+    sum->calls += site->calls;
+    sum->failed_calls += site->failed_calls;
+    sum->transfers.count += site->transfers.count;
+    sum->transfers.small_count += site->transfers.small_count;
+    sum->transfers.pageable_count += site->transfers.pageable_count;
+    sum->transfers.pageable_bytes =
+        figure_add(sum->transfers.pageable_bytes, site->transfers.pageable_bytes);
+    sum->operations = figure_add(sum->operations, site->operations);
+    sum->size_bytes = figure_add(sum->size_bytes, site->size_bytes);
+    sum->call_ns = figure_add(sum->call_ns, site->call_ns);
+    sum->device_ns = figure_add(sum->device_ns, site->device_ns);
+    sum->idle_ns = figure_add(sum->idle_ns, site->idle_ns);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        sum->cause_ns[cause] = figure_add(sum->cause_ns[cause], site->cause_ns[cause]);
+    if (!same_text(sum->work, site->work))
+        sum->work = NULL;
+    if (!same_text(sum->kernel, site->kernel))
+        sum->kernel = NULL;
+}
+
+// Sites of one process stay apart, even where their keys are equal.
+static void take_sites(struct job *job, struct report *part) {
+    struct arena keys = {0};
+    ptrdiff_t earlier_sites = arrlen(job->report.sites);
+    FOR_EACH (site, part->sites) {
+        const char *key = site_key(&keys, site);
+        ptrdiff_t index = shget(job->site_indexes, key);
+        if (index >= 0 && index < earlier_sites) {
+            add_to_site(&job->report.sites[index], site);
+            report_site_release(site);
+        } else {
+            shput(job->site_indexes, key, arrlen(job->report.sites));
+            arrput(job->report.sites, *site);
+        }
+    }
+    arrfree(part->sites);
+    arena_release(&keys);
+}
+
+static int64_t best_saving_ns(const struct report_finding *finding) {
+    const struct report_fix *fix = report_best_fix(finding);
+    return fix ? fix->saving.saving_ns : 0;
+}
+
+static int by_importance(const void *left, const void *right) {
+    const struct report_finding *a = left, *b = right;
+    if (a->startup != b->startup)
+        return COMPARE(a->startup, b->startup);
+    if (best_saving_ns(a) != best_saving_ns(b))
+        return COMPARE(best_saving_ns(b), best_saving_ns(a));
+    return a->cost_ns != b->cost_ns ? COMPARE(b->cost_ns, a->cost_ns) : strcmp(a->id, b->id);
+}
+
+// Of the processes that have a finding, the one that suffers most gives its figures.
+static void take_findings(struct job *job, struct report *part, int process) {
+    FOR_EACH (finding, part->findings) {
+        finding->worst_process = process;
+        finding->processes = 1;
+        ptrdiff_t index = shget(job->finding_indexes, finding->id);
+        if (index < 0) {
+            shput(job->finding_indexes, finding->id, arrlen(job->report.findings));
+            arrput(job->report.findings, *finding);
+            continue;
+        }
+        struct report_finding *kept = &job->report.findings[index];
+        finding->processes = ++kept->processes;
+        bool worse = finding->headline != kept->headline ? finding->headline
+                                                         : by_importance(finding, kept) < 0;
+        report_finding_release(worse ? kept : finding);
+        if (worse)
+            *kept = *finding;
+    }
+    arrfree(part->findings);
+}
+
+static void take_health(struct job *job, const struct report *part, int process) {
+    struct report *report = &job->report;
+    report->complete &= part->complete;
+    report->device_activity |= part->device_activity;
+    report->dropped_records = figure_add(report->dropped_records, part->dropped_records);
+    job->windows_differ |= report->window_kind != part->window_kind;
+    FOR_EACH (text, part->notes) {
+        if (shgeti(job->notes, *text) < 0)
+            shputs(job->notes, ((struct job_note){.key = *text, .first_process = process}));
+        shgetp(job->notes, *text)->processes++;
+    }
+}
+
+static void begin(struct job *job, const struct report *first) {
+    job->report = (struct report){
+        .options = first->options,
+        .window_kind = first->window_kind,
+        .complete = true,
+        .baseline_ns = UNKNOWN,
+        .tracing_ns = UNKNOWN,
+    };
+    sh_new_arena(job->site_indexes);
+    shdefault(job->site_indexes, -1);
+    shdefault(job->finding_indexes, -1);
+}
+
+void job_add(struct job *job, struct report *part) {
+    struct report *report = &job->report;
+    int process = (int)arrlen(report->processes);
+    if (process == 0)
+        begin(job, part);
+    arrput(report->processes, part->processes[0]);
+    arrput(job->machines, part->machine);
+    part->machine.bandwidth = NULL;
+    FOR_EACH (device, part->devices) {
+        device->process = process;
+        arrput(report->devices, *device);
+    }
+    arrfree(part->devices);
+    if (part->baseline_ns > report->baseline_ns) {
+        report->baseline_ns = part->baseline_ns;
+        report->tracing_ns = part->tracing_ns;
+    }
+    take_health(job, part, process);
+    take_sites(job, part);
+    take_findings(job, part, process);
+    transfers_add(report, part->transfers);
+    ranges_add(report, part->ranges);
+    FOR_EACH (block, part->arena.blocks)
+        arrput(report->arena.blocks, *block);
+    arrfree(part->arena.blocks);
+    report_destroy(part);
+}
+
+// A job takes as long as its slowest process, before the fixes and after them.
+static struct report_saving saving_of_job(const struct report *report) {
+    struct report_saving job = {INT64_MAX, INT64_MAX, INT64_MAX};
+    bool known = false;
+    FOR_EACH (process, report->processes) {
+        if (process->baseline_ns == UNKNOWN)
+            continue;
+        int64_t slack_ns = report->baseline_ns - process->baseline_ns;
+        job.saving_ns = min_i64(job.saving_ns, figure_add(slack_ns, process->together.saving_ns));
+        job.low_ns = min_i64(job.low_ns, figure_add(slack_ns, process->together.low_ns));
+        job.high_ns = min_i64(job.high_ns, figure_add(slack_ns, process->together.high_ns));
+        known |= process->together.saving_ns != UNKNOWN;
+    }
+    return known ? job : (struct report_saving){UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+static bool ran_at_once(const struct report_process *a, const struct report_process *b) {
+    return a->start_unix_ns == UNKNOWN || b->start_unix_ns == UNKNOWN ||
+           (a->start_unix_ns < b->end_unix_ns && b->start_unix_ns < a->end_unix_ns);
+}
+
+// Each process numbers the GPUs that it can see, so only without a UUID does the number decide.
+static bool share_a_gpu(const struct report *report, const struct report_device *a,
+                        const struct report_device *b) {
+    const struct report_process *one = &report->processes[a->process];
+    const struct report_process *other = &report->processes[b->process];
+    bool same_gpu = *a->properties.uuid && *b->properties.uuid
+                        ? !strcmp(a->properties.uuid, b->properties.uuid)
+                        : a->properties.id == b->properties.id && !strcmp(one->host, other->host);
+    return one != other && same_gpu && ran_at_once(one, other);
+}
+
+static void note_shared_gpus(struct report *report) {
+    FOR_EACH (a, report->devices)
+        for (const struct report_device *b = report->devices; b < a; b++)
+            if (share_a_gpu(report, a, b)) {
+                report_note(report, "Several processes share a GPU, so one's idle time may be "
+                                    "another's work.");
+                return;
+            }
+}
+
+static void write_notes(struct job *job) {
+    struct report *report = &job->report;
+    note_shared_gpus(report);
+    if (job->windows_differ) {
+        report->window_kind = WINDOW_STEADY;
+        report_note(report, "In some processes nothing repeats, so their whole run is measured.");
+    }
+    for (ptrdiff_t i = 0; i < shlen(job->notes); i++) {
+        const struct job_note *note = &job->notes[i];
+        const char *first =
+            report_process_name(&report->processes[note->first_process], &report->arena);
+        if (note->processes == arrlen(report->processes))
+            report_note(report, "%s", note->key);
+        else if (note->processes == 1)
+            report_note(report, "In %s: %s", first, note->key);
+        else
+            report_note(report, "In %s and %d more: %s", first, note->processes - 1, note->key);
+    }
+}
+
+struct report job_finish(struct job *job) {
+    struct report *report = &job->report;
+    write_notes(job);
+    report_sort_sites(report);
+    if (arrlen(report->processes) > 1)
+        SORT(report->findings, by_importance);
+    report->together = saving_of_job(report);
+    standout_find(report);
+    report->machine = job->machines[report->notable_process];
+    job->machines[report->notable_process].bandwidth = NULL;
+
+    FOR_EACH (machine, job->machines)
+        arrfree(machine->bandwidth);
+    arrfree(job->machines);
+    shfree(job->site_indexes);
+    shfree(job->finding_indexes);
+    shfree(job->notes);
+    return *report;
+}

@@ -1,0 +1,26 @@
+// Joins the reports of a job's processes into one: counts add up, each finding appears once, and
+// every device keeps its own ledger.
+#pragma once
+
+#include "analyzer/report/report.h"
+
+// A zeroed job is empty.
+struct job {
+    struct report report;
+    struct report_machine *machines; // beside the processes
+    struct {
+        char *key;
+        ptrdiff_t value;
+    } * site_indexes, *finding_indexes;
+    struct job_note {
+        const char *key; // its text
+        int processes, first_process;
+    } * notes;
+    bool windows_differ;
+};
+
+// Takes over all that the report of one process holds, and leaves it empty.
+void job_add(struct job *job, struct report *part);
+
+// Moves the joint report out of a job of at least one process, and releases the job.
+struct report job_finish(struct job *job);

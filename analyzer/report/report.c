@@ -1,0 +1,100 @@
+#include "analyzer/report/report.h"
+
+#include "analyzer/report/timeline.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void report_note(struct report *report, const char *format, ...) {
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    FOR_EACH (note, report->notes)
+        if (!strcmp(*note, text))
+            return;
+    arrput(report->notes, arena_copy(&report->arena, text));
+}
+
+const char *report_process_name(const struct report_process *process, struct arena *arena) {
+    return process->rank >= 0 ? arena_printf(arena, "rank %d", process->rank)
+                              : arena_printf(arena, "%s (pid %d)", process->program, process->pid);
+}
+
+const struct report_fix *report_best_fix(const struct report_finding *finding) {
+    FOR_EACH (fix, finding->fixes)
+        if (fix->saving.saving_ns > 0 && !fix->gains_nothing && !fix->doubt)
+            return fix;
+    return NULL;
+}
+
+static int by_idle_time(const void *left, const void *right) {
+    const struct report_site *a = left, *b = right;
+    if (a->idle_ns != b->idle_ns)
+        return COMPARE(b->idle_ns, a->idle_ns);
+    if (a->call_ns != b->call_ns)
+        return COMPARE(b->call_ns, a->call_ns);
+    int order = strcmp(a->place.label, b->place.label);
+    return order ? order : strcmp(a->api, b->api);
+}
+
+void report_sort_sites(struct report *report) {
+    SORT(report->sites, by_idle_time);
+}
+
+int64_t figure_add(int64_t a, int64_t b) {
+    if (a == UNKNOWN || b == UNKNOWN)
+        return a == UNKNOWN ? b : a;
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+void time_split_add(struct time_split *sum, const struct time_split *part) {
+    sum->window_ns = figure_add(sum->window_ns, part->window_ns);
+    sum->kernel_ns = figure_add(sum->kernel_ns, part->kernel_ns);
+    sum->copy_ns = figure_add(sum->copy_ns, part->copy_ns);
+    sum->idle_ns = figure_add(sum->idle_ns, part->idle_ns);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        sum->cause_ns[cause] = figure_add(sum->cause_ns[cause], part->cause_ns[cause]);
+}
+
+void report_site_release(struct report_site *site) {
+    arrfree(site->callers);
+    arrfree(site->excerpt);
+}
+
+void report_finding_release(struct report_finding *finding) {
+    FOR_EACH (site, finding->sites)
+        report_site_release(site);
+    FOR_EACH (fix, finding->fixes)
+        arrfree(fix->with);
+    arrfree(finding->evidence);
+    arrfree(finding->sites);
+    arrfree(finding->fixes);
+    arrfree(finding->recorded.bars);
+    arrfree(finding->predicted.bars);
+}
+
+void report_destroy(struct report *report) {
+    FOR_EACH (device, report->devices)
+        arrfree(device->pairs);
+    FOR_EACH (transfer, report->transfers)
+        arrfree(transfer->classes);
+    FOR_EACH (site, report->sites)
+        report_site_release(site);
+    FOR_EACH (finding, report->findings)
+        report_finding_release(finding);
+    arrfree(report->notes);
+    arrfree(report->processes);
+    arrfree(report->devices);
+    arrfree(report->transfers);
+    arrfree(report->sites);
+    arrfree(report->ranges);
+    arrfree(report->machine.bandwidth);
+    arrfree(report->findings);
+    report_timeline_destroy(report->timeline);
+    arena_release(&report->arena);
+    *report = (struct report){0};
+}

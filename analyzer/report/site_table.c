@@ -1,0 +1,220 @@
+#include "analyzer/report/site_table.h"
+
+#include "analyzer/report/counted.h"
+#include "analyzer/report/transfers.h"
+#include "analyzer/sites/names.h"
+#include "analyzer/sites/sites.h"
+#include "analyzer/sites/source.h"
+
+#include <string.h>
+
+struct site_tally {
+    int64_t calls, failed_calls, size_bytes, call_ns;
+    int64_t operations, device_ns;
+    const struct op *first_op;
+    bool call_sizes_differ, op_sizes_differ, kernels_differ, kinds_differ;
+    bool shares_line; // with a site that differs only in its callers
+};
+
+struct site_table {
+    struct report *report;
+    const struct model *model;
+    const struct ledger *ledger;
+    struct sources *sources;          // NULL with --no-source
+    struct site_tally *tallies;       // beside the model's sites
+    struct site_transfers *transfers; // likewise
+};
+
+const char *direction_noun(enum direction direction) {
+    static const char *const nouns[DIRECTION_COUNT] = {
+        [DIRECTION_UNKNOWN] = "copy",  [DIRECTION_H2D] = "upload",
+        [DIRECTION_D2H] = "download",  [DIRECTION_D2D] = "device copy",
+        [DIRECTION_P2P] = "peer copy", [DIRECTION_H2H] = "host copy",
+    };
+    return nouns[direction];
+}
+
+static bool same_name(const char *a, const char *b) {
+    return a == b || (a && b && !strcmp(a, b));
+}
+
+static void tally_op(struct site_tally *tally, const struct model *model, const struct op *op) {
+    if (!tally->first_op)
+        tally->first_op = op;
+    const struct op_shape *shape = shape_of_op(model, op);
+    const struct op_shape *first = shape_of_op(model, tally->first_op);
+    tally->operations += max_i64(1, shape->copies);
+    tally->device_ns += op->end_ns - op->start_ns;
+    tally->op_sizes_differ |= op->size_bytes != tally->first_op->size_bytes || shape->copies > 1;
+    tally->kinds_differ |= shape->kind != first->kind || shape->direction != first->direction;
+    tally->kernels_differ = tally->kernels_differ || !same_name(shape->name, first->name);
+}
+
+static void tally_calls(struct site_table *table, const struct window *window) {
+    const struct model *model = table->model;
+    FOR_EACH (call, model->calls) {
+        if (!call_is_counted(model, window, call))
+            continue;
+        const struct call_shape *shape = shape_of_call(model, call);
+        struct site_tally *tally = &table->tallies[shape->site];
+        tally->call_sizes_differ |=
+            tally->calls && call->size_bytes != tally->size_bytes / tally->calls;
+        tally->calls++;
+        tally->failed_calls += shape->result != 0 && shape->api->action != API_QUERY_STREAM &&
+                               shape->api->action != API_QUERY_EVENT; // "not ready" is an answer
+        tally->size_bytes += call->size_bytes;
+        tally->call_ns += call->end_ns - call->start_ns;
+        for (uint32_t op = call->first_op; op != NONE; op = model->ops[op].next_of_call)
+            tally_op(tally, model, &model->ops[op]);
+    }
+}
+
+static void find_shared_lines(struct site_table *table) {
+    struct {
+        char *key;
+        struct site_tally *value;
+    } *seen = NULL;
+    struct arena arena = {0};
+    FOR_EACH (site, table->model->sites) {
+        struct site_tally *tally = &table->tallies[site - table->model->sites];
+        char *key = arena_printf(&arena, "%s %s %d", site->label, site->api_name, site->direction);
+        struct site_tally *other = shget(seen, key);
+        if (other)
+            other->shares_line = tally->shares_line = true;
+        shput(seen, key, tally);
+    }
+    shfree(seen);
+    arena_release(&arena);
+}
+
+struct report_place site_table_place(const struct site_table *table, uint32_t index) {
+    if (index == NONE)
+        return (struct report_place){.label = "no recorded call", .stackless = true};
+    struct arena *arena = &table->report->arena;
+    const struct site *site = &table->model->sites[index];
+    return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
+                                 arena_copy(arena, site->function), site->line,
+                                 site->stack == NONE};
+}
+
+static struct report_place place_of_caller(struct arena *arena, const struct frame *frame) {
+    return (struct report_place){frame_label(arena, frame), arena_copy(arena, frame->file),
+                                 arena_copy(arena, frame->function), frame->line, false};
+}
+
+static const char *with_size(struct arena *arena, const char *noun, int64_t size_bytes) {
+    return size_bytes > 0 ? arena_printf(arena, "%s of %s", noun, format_size(size_bytes).text)
+                          : noun;
+}
+
+const char *site_table_describe(const struct site_table *table, uint32_t site,
+                                const struct op *op) {
+    struct arena *arena = &table->report->arena;
+    const struct op_shape *shape = shape_of_op(table->model, op);
+    const struct site_tally *tally = site == NONE ? NULL : &table->tallies[site];
+    if (tally && tally->kinds_differ)
+        return "kernels and copies";
+    if (shape->kind != OP_KERNEL)
+        return with_size(arena,
+                         shape->kind == OP_COPY ? direction_noun(shape->direction) : "memset",
+                         tally && !tally->op_sizes_differ ? op->size_bytes : 0);
+    if (tally && tally->kernels_differ)
+        return "several kernels";
+    return shape->name ? arena_printf(arena, "kernel %s", name_shorten(arena, shape->name))
+                       : "kernel";
+}
+
+static const char *work_of(const struct site_table *table, uint32_t index) {
+    const struct site *site = &table->model->sites[index];
+    const struct site_tally *tally = &table->tallies[index];
+    if (tally->first_op)
+        return site_table_describe(table, index, tally->first_op);
+    if (site->api->action != API_COPY || !tally->calls)
+        return NULL;
+    return with_size(&table->report->arena, direction_noun(site->direction),
+                     tally->call_sizes_differ ? 0 : tally->size_bytes / tally->calls);
+}
+
+static void add_idle_time(struct report_site *out, const struct site_table *table, uint32_t index) {
+    const struct site_idle *idle = &table->ledger->sites[index];
+    for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+        out->cause_ns[cause] = idle->cause_ns[cause];
+        out->idle_ns = figure_add(out->idle_ns, idle->cause_ns[cause]);
+    }
+    if (idle->previous_site != NONE)
+        out->previous_label = site_table_place(table, idle->previous_site).label;
+}
+
+struct report_site site_table_copy(struct site_table *table, uint32_t index) {
+    struct arena *arena = &table->report->arena;
+    const struct model *model = table->model;
+    const struct site *site = &model->sites[index];
+    const struct site_tally *tally = &table->tallies[index];
+    struct report_site out = {
+        .place = site_table_place(table, index),
+        .api = arena_copy(arena, site->api_name),
+        .library_function = arena_copy(arena, site->library_function),
+        .direction = site->direction,
+        .work = work_of(table, index),
+        .calls = tally->calls,
+        .failed_calls = tally->failed_calls,
+        .transfers = table->transfers[index],
+        .size_bytes = tally->size_bytes,
+        .call_ns = tally->call_ns,
+        .operations = model->device_activity ? tally->operations : UNKNOWN,
+        .device_ns = model->device_activity ? tally->device_ns : UNKNOWN,
+        .idle_ns = UNKNOWN,
+    };
+    if (model->device_activity)
+        add_idle_time(&out, table, index);
+    if (tally->first_op && !tally->kernels_differ)
+        out.kernel = arena_copy(arena, shape_of_op(model, tally->first_op)->name);
+    FOR_EACH (caller, site->callers)
+        arrput(out.callers, place_of_caller(arena, caller));
+    if (tally->shares_line && out.callers)
+        out.via = out.callers[0].label;
+    if (table->sources) {
+        struct excerpt excerpt = sources_excerpt(table->sources, site, arena);
+        out.source = excerpt.source;
+        out.excerpt = excerpt.lines;
+        out.excerpt_line = excerpt.first_line;
+    }
+    return out;
+}
+
+struct site_table *site_table_create(struct report *report, const struct model *model,
+                                     const struct window *window, const struct ledger *ledger) {
+    struct site_table *table = memory_zeroed(1, sizeof *table);
+    *table = (struct site_table){
+        .report = report,
+        .model = model,
+        .ledger = ledger,
+        .sources = report->options.without_source ? NULL : sources_create(model),
+        .tallies = memory_zeroed(arrlenu(model->sites), sizeof *table->tallies),
+        .transfers = transfers_count(report, model, window),
+    };
+    tally_calls(table, window);
+    find_shared_lines(table);
+    for (uint32_t index = 0; index < arrlenu(model->sites); index++) {
+        struct report_site site = site_table_copy(table, index);
+        arrfree(site.excerpt); // only findings show one
+        if (site.calls || site.idle_ns > 0)
+            arrput(report->sites, site);
+        else
+            report_site_release(&site);
+    }
+    report_sort_sites(report);
+    return table;
+}
+
+void site_table_destroy(struct site_table *table) {
+    if (table->sources) {
+        const char *note = sources_note(table->sources, &table->report->arena);
+        if (note)
+            report_note(table->report, "%s", note);
+        sources_destroy(table->sources);
+    }
+    free(table->tallies);
+    free(table->transfers);
+    free(table);
+}

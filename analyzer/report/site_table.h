@@ -1,0 +1,22 @@
+// A model's sites as a report shows them: with their counts, idle time and source text.
+#pragma once
+
+#include "analyzer/report/report.h"
+
+struct site_table;
+
+// Fills in the report's sites and transfers. The table borrows all four arguments.
+struct site_table *site_table_create(struct report *report, const struct model *model,
+                                     const struct window *window, const struct ledger *ledger);
+// Leaves a note in the report if source files have changed since the run.
+void site_table_destroy(struct site_table *table);
+
+// One of the model's sites with the lines around it, for a finding, which then owns its arrays.
+struct report_site site_table_copy(struct site_table *table, uint32_t site);
+
+// `site` may be NONE in these two.
+struct report_place site_table_place(const struct site_table *table, uint32_t site);
+// An operation in words, with its size only if all of that site's have it: "upload of 64 KB".
+const char *site_table_describe(const struct site_table *table, uint32_t site, const struct op *op);
+
+const char *direction_noun(enum direction direction); // "upload"

@@ -1,0 +1,80 @@
+#include "analyzer/report/standout.h"
+
+#include "analyzer/base/statistics.h"
+
+#include <ctype.h>
+#include <math.h>
+
+// Equal ranks differ by a few percent of their time from run to run.
+static const double NOTABLE_SHARE = 0.1;
+
+static const struct measure {
+    size_t offset;
+    const char *words;
+    bool host_only;
+} measures[] = {
+    {offsetof(struct report_process, idle_ns), "idle", false},
+    {offsetof(struct report_process, copy_ns), "in copies", false},
+    {offsetof(struct report_process, kernel_ns), "in kernels", false},
+    {offsetof(struct report_process, call_ns), "in CUDA calls", true},
+};
+
+static int64_t figure_of(const struct report_process *process, const struct measure *measure) {
+    return *(const int64_t *)((const char *)process + measure->offset);
+}
+
+// The median of the others, so that one of two can stand out.
+static double usual_figure(const struct report *report, const struct measure *measure,
+                           const struct report_process *left_out) {
+    double *figures = NULL;
+    FOR_EACH (process, report->processes)
+        if (process != left_out && figure_of(process, measure) != UNKNOWN)
+            arrput(figures, (double)figure_of(process, measure));
+    double median = statistics_median(figures, arrlenu(figures));
+    arrfree(figures);
+    return median;
+}
+
+const char *standout_plural(const struct report *report) {
+    FOR_EACH (process, report->processes)
+        if (process->rank < 0)
+            return "processes";
+    return "ranks";
+}
+
+void standout_find(struct report *report) {
+    if (arrlen(report->processes) < 2)
+        return;
+    const struct measure *notable = NULL;
+    double excess_ns = 0, usual_ns = 0, usual_total_ns = 0;
+    for (const struct measure *measure = measures; measure < measures + COUNT_OF(measures);
+         measure++) {
+        if (measure->host_only == report->device_activity)
+            continue;
+        const struct report_process *highest = report->processes;
+        FOR_EACH (process, report->processes)
+            if (figure_of(process, measure) > figure_of(highest, measure))
+                highest = process;
+        double others_ns = usual_figure(report, measure, highest);
+        usual_total_ns += others_ns;
+        if ((double)figure_of(highest, measure) - others_ns > excess_ns) {
+            excess_ns = (double)figure_of(highest, measure) - others_ns;
+            usual_ns = others_ns;
+            notable = measure;
+            report->notable_process = (int)(highest - report->processes);
+        }
+    }
+    if (!notable || excess_ns <= NOTABLE_SHARE * usual_total_ns) {
+        report->standout = arena_printf(&report->arena, "None of the %td %s stands out.",
+                                        arrlen(report->processes), standout_plural(report));
+        return;
+    }
+    const struct report_process *process = &report->processes[report->notable_process];
+    char *sentence = arena_printf(
+        &report->arena, "%s stands out: %s %s, where the others take about %s.",
+        report_process_name(process, &report->arena), format_time(figure_of(process, notable)).text,
+        notable->words, format_time(llround(usual_ns)).text);
+    if (process->rank >= 0)
+        *sentence = (char)toupper(*sentence);
+    report->standout = sentence;
+}

@@ -1,0 +1,10 @@
+// Finds the process of a job that differs most from the others.
+#pragma once
+
+#include "analyzer/report/report.h"
+
+// Sets the report's notable_process and, if it has several processes, its standout.
+void standout_find(struct report *report);
+
+// "ranks" if every process has one, else "processes".
+const char *standout_plural(const struct report *report);

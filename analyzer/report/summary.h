@@ -1,0 +1,26 @@
+// nvprof's summary: time and counts for each kind of GPU activity and each CUDA call.
+#pragma once
+
+#include "analyzer/ledger/window.h"
+
+struct summary_row {
+    const char *name; // a kernel's in full
+    int64_t count, total_ns, min_ns, max_ns;
+};
+
+struct summary_section {
+    struct summary_row *rows; // by total time, longest first
+    int64_t total_ns;
+};
+
+// A zeroed summary is empty.
+struct summary {
+    struct arena arena;
+    struct summary_section activities, calls;
+    bool device_activity, incomplete;
+};
+
+// Adds a process: its whole capture, or the scope's range.
+bool summary_add(struct summary *summary, const struct model *model, struct scope scope,
+                 struct error *error);
+void summary_release(struct summary *summary);

@@ -1,0 +1,208 @@
+#include "analyzer/report/verdict.h"
+
+#include "analyzer/report/standout.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_CAUSES = 3,
+    LEAST_CAUSE_PERCENT = 2,    // of idle time; a smaller cause only lengthens the sentence
+    LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
+};
+
+const char *cause_phrase(enum cause cause) {
+    static const char *const phrases[CAUSE_COUNT] = {
+        [CAUSE_COPY_CALL] = "inside copy calls",
+        [CAUSE_LAUNCH_CALL] = "in launches",
+        [CAUSE_SYNC_CALL] = "in waits",
+        [CAUSE_ALLOCATION] = "in allocation",
+        [CAUSE_OTHER_CALL] = "in other calls",
+        [CAUSE_LOADING] = "loading code",
+        [CAUSE_HOST] = "in host code",
+        [CAUSE_HOST_WAITING] = "with the host asleep or waiting",
+        [CAUSE_QUEUED] = "between queued operations",
+        [CAUSE_PROFILER] = "in the profiler",
+        [CAUSE_UNKNOWN] = "of unknown cause",
+    };
+    return phrases[cause];
+}
+
+enum cause main_cause(const int64_t cause_ns[CAUSE_COUNT]) {
+    enum cause most = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_ns[cause] > cause_ns[most])
+            most = cause;
+    return most;
+}
+
+bool finding_leads(const struct report_finding *finding) {
+    return finding->headline && !finding->startup;
+}
+
+// All devices at once.
+struct totals {
+    struct time_split time;
+    const struct report_device *longest; // by window
+    int64_t pageable_copy_ns;
+    double occupied_ns, rated_kernel_ns;
+};
+
+static struct totals totals_of(const struct report *report) {
+    struct totals totals = {.longest = report->devices};
+    FOR_EACH (device, report->devices) {
+        time_split_add(&totals.time, &device->time);
+        totals.pageable_copy_ns = figure_add(totals.pageable_copy_ns, device->pageable_copy_ns);
+        if (device->time.window_ns > totals.longest->time.window_ns)
+            totals.longest = device;
+        if (!isnan(device->occupancy)) {
+            totals.occupied_ns += device->occupancy * (double)device->time.kernel_ns;
+            totals.rated_kernel_ns += (double)device->time.kernel_ns;
+        }
+    }
+    return totals;
+}
+
+static const char *joined(struct arena *arena, const char *start, const char *joint,
+                          const char *end) {
+    return start ? arena_printf(arena, "%s%s%s", start, joint, end) : end;
+}
+
+static const char *name_programs(const struct report *report, struct arena *arena) {
+    const char *program = report->processes[0].program;
+    if (arrlen(report->processes) == 1)
+        return program;
+    const char *count =
+        arena_printf(arena, "%td %s", arrlen(report->processes), standout_plural(report));
+    FOR_EACH (process, report->processes)
+        if (strcmp(process->program, program) != 0)
+            return count;
+    return arena_printf(arena, "%s of %s", count, program);
+}
+
+static const char *name_devices(const struct report *report, struct arena *arena) {
+    const char *name = report->devices[0].properties.name;
+    FOR_EACH (device, report->devices)
+        if (strcmp(device->properties.name, name) != 0)
+            name = "";
+    if (arrlen(report->devices) == 1 || arrlen(report->processes) > 1)
+        return *name ? name : arrlen(report->devices) == 1 ? "one GPU" : "their GPUs";
+    return arena_printf(arena, "%td %s%s", arrlen(report->devices), *name ? "× " : "GPUs", name);
+}
+
+static const char *headline_of_calls(const struct report *report, struct arena *arena) {
+    int64_t calls = 0, call_ns = 0;
+    FOR_EACH (process, report->processes) {
+        calls += process->calls;
+        call_ns = figure_add(call_ns, process->call_ns);
+    }
+    return arena_printf(arena, "%s: %s CUDA call%s in %s; %s", name_programs(report, arena),
+                        format_count(calls).text, calls == 1 ? "" : "s", format_time(call_ns).text,
+                        report->device_activity ? "no kernel or copy was recorded on the GPU"
+                                                : "the GPU's side was not recorded");
+}
+
+static const char *explain_idle(const struct report *report, const struct totals *totals,
+                                struct arena *arena) {
+    struct time_split left = totals->time;
+    int64_t devices = arrlen(report->devices);
+    const char *causes = NULL;
+    for (int listed = 0; listed < MOST_CAUSES; listed++) {
+        enum cause most = main_cause(left.cause_ns);
+        if (left.cause_ns[most] <= left.idle_ns / 100 * LEAST_CAUSE_PERCENT)
+            break;
+        causes =
+            joined(arena, causes, ", ",
+                   arena_printf(arena, "%s %s", format_time(left.cause_ns[most] / devices).text,
+                                cause_phrase(most)));
+        left.cause_ns[most] = 0;
+    }
+    if (!causes)
+        return NULL;
+    const char *text = arena_printf(arena, "Idle%s: %s.", devices > 1 ? " on average" : "", causes);
+    if (!totals->longest->gaps.count)
+        return text;
+    return arena_printf(arena, "%s Typical gap %s.", text,
+                        format_time(totals->longest->gaps.median_ns).text);
+}
+
+static const char *explain_busy(const struct report *report, const struct totals *totals,
+                                struct arena *arena) {
+    const char *text = NULL;
+    if (totals->pageable_copy_ns > totals->time.window_ns / 100 * LEAST_PAGEABLE_PERCENT)
+        text = arena_printf(arena, "%s (%s) in pageable copies that no kernel hides",
+                            format_time(totals->pageable_copy_ns / arrlen(report->devices)).text,
+                            format_share(totals->pageable_copy_ns, totals->time.window_ns).text);
+    if (totals->rated_kernel_ns > 0) {
+        const int64_t million = 1000000;
+        int64_t millionths = llround(million * totals->occupied_ns / totals->rated_kernel_ns);
+        text = joined(arena, text, "; ",
+                      arena_printf(arena, "the kernels' grids fill %s of the GPU",
+                                   format_share(millionths, million).text));
+    }
+    return text ? arena_printf(arena, "Busy: %s.", text) : NULL;
+}
+
+static const char *explain_scope(const struct report *report, const struct report_device *device,
+                                 struct arena *arena) {
+    const char *text = "Covers the whole run, from first operation to last";
+    if (report->window_kind == WINDOW_RANGE) {
+        text = arena_printf(arena, "Covers the NVTX range '%s'", report->options.scope.range);
+    } else if (report->window_kind == WINDOW_STEADY) {
+        const char *apart = NULL;
+        if (device->startup.window_ns)
+            apart =
+                arena_printf(arena, "%s of start-up", format_time(device->startup.window_ns).text);
+        if (device->ending.window_ns)
+            apart = joined(
+                arena, apart, " and ",
+                arena_printf(arena, "%s of wind-down", format_time(device->ending.window_ns).text));
+        text = arena_printf(arena, "Covers the steady part%s%s",
+                            apart ? ", without " : " of the run", apart ? apart : "");
+    }
+    if (report->tracing_ns <= 0)
+        return arena_printf(arena, "%s.", text);
+    return arena_printf(arena, "%s. Tracing added about %s.", text,
+                        format_time(report->tracing_ns).text);
+}
+
+static const char *advise(const struct report *report, struct arena *arena) {
+    FOR_EACH (finding, report->findings) {
+        if (!finding_leads(finding))
+            continue;
+        const struct report_fix *fix = report_best_fix(finding);
+        const struct report_place *place = finding->sites ? &finding->sites[0].place : NULL;
+        const char *text = place && !place->stackless
+                               ? arena_printf(arena, "%s, at %s", finding->title, place->label)
+                               : finding->title;
+        if (!fix)
+            return arena_printf(arena, "First finding: %s.", text);
+        return arena_printf(arena, "First finding: %s. The fix '%s' saves about %s.", text,
+                            fix->name, format_time(fix->saving.saving_ns).text);
+    }
+    if (!report->devices)
+        return NULL; // without a ledger, finding nothing proves nothing
+    return report->complete && !report->dropped_records
+               ? "There is nothing worth fixing."
+               : "There is nothing worth fixing in what was recorded.";
+}
+
+struct verdict verdict_of(const struct report *report, struct arena *arena) {
+    struct totals totals = totals_of(report);
+    const struct time_split *time = &totals.time;
+    if (!time->window_ns)
+        return (struct verdict){.headline = headline_of_calls(report, arena),
+                                .advice = advise(report, arena)};
+    return (struct verdict){
+        .headline = arena_printf(arena, "%s on %s: %s, of which kernels %s, copies %s, idle %s",
+                                 name_programs(report, arena), name_devices(report, arena),
+                                 format_time(totals.longest->time.window_ns).text,
+                                 format_share(time->kernel_ns, time->window_ns).text,
+                                 format_share(time->copy_ns, time->window_ns).text,
+                                 format_share(time->idle_ns, time->window_ns).text),
+        .idle = explain_idle(report, &totals, arena),
+        .busy = explain_busy(report, &totals, arena),
+        .scope = explain_scope(report, totals.longest, arena),
+        .advice = advise(report, arena),
+    };
+}
