@@ -270,7 +270,7 @@ struct activity activity_convert(struct nsys *nsys, const struct process *proces
     while (activity_keep_writing(writer) && nsys_next(nsys, rows))
         convert_record(&converter, rows);
     sqlite3_finalize(rows);
-    linker_finish(converter.linker);
+    converter.activity.lost_records = linker_finish(converter.linker);
     write_notes(&converter);
     hmfree(converter.call_names);
     hmfree(converter.kernel_names);

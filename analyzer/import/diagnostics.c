@@ -54,9 +54,12 @@ void diagnostics_convert(struct nsys *nsys, const struct process *process,
         if (counts[extent])
             trace_write_note(writer, notes[extent]);
     // Unfinished work needs no period here: its launches have no operations, which marks it.
-    if (counts[EXTENT_ANYWHERE] && activity->start_ns <= activity->end_ns)
-        trace_write_period(writer, &(struct trace_period){.kind = PERIOD_LOSS,
-                                                          .start_ns = activity->start_ns,
-                                                          .end_ns = activity->end_ns,
-                                                          .lost_records = counts[EXTENT_ANYWHERE]});
+    if (!counts[EXTENT_ANYWHERE] || activity->start_ns > activity->end_ns)
+        return;
+    struct trace_period loss = {
+        .kind = PERIOD_LOSS,
+        .start_ns = activity->start_ns - 1, // or it could replace a period of the first call
+        .end_ns = activity->end_ns,
+        .lost_records = max_i64(0, counts[EXTENT_ANYWHERE] - activity->lost_records)};
+    trace_write_period(writer, &loss);
 }

@@ -7,11 +7,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum {
-    // Each process takes a pass over the export, and no machine runs this many on its GPUs.
-    MAX_PROCESSES = 1024,
-    STEPS_BETWEEN_CHECKS = 1000000, // of SQLite's virtual machine: some milliseconds
-};
+enum { STEPS_BETWEEN_CHECKS = 1000000 }; // of SQLite's virtual machine: some milliseconds
 
 static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
 
@@ -88,14 +84,11 @@ static bool check_processes(const struct nsys *nsys, const struct process *proce
                             struct error *error) {
     if (!nsys_check(nsys, error))
         return false;
-    if (!processes)
-        return error_set(error, STATUS_NO_ACTIVITY,
-                         "%s holds no CUDA activity: no kernel, copy or memset. Profile with "
-                         "`nsys profile -t cuda,nvtx`",
-                         nsys->file.path);
-    return arrlen(processes) <= MAX_PROCESSES ||
-           error_set(error, STATUS_BAD_INPUT, "%s holds more than %d CUDA processes",
-                     nsys->file.path, MAX_PROCESSES);
+    return processes ||
+           error_set(error, STATUS_NO_ACTIVITY,
+                     "%s holds no CUDA activity: no kernel, copy or memset. Profile with "
+                     "`nsys profile -t cuda,nvtx`",
+                     nsys->file.path);
 }
 
 bool import_nsys(struct import *import, const char *input, const char *output,

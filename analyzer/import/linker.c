@@ -23,6 +23,7 @@ struct linker {
     unsigned recorded_kinds;
     bool has_unlinked_ops; // then a call without operations has not lost them
     int open_captures;
+    int64_t lost_count;
     int64_t highest_correlation;
 
     struct held_call *recent; // a ring, by id
@@ -88,6 +89,7 @@ static void write_overdue(struct linker *linker) {
                 .kind = PERIOD_LOSS, .start_ns = held->call.start_ns, .end_ns = held->call.end_ns};
         loss.end_ns = max_i64(loss.end_ns, held->overtaken_ns);
         loss.lost_records++;
+        linker->lost_count++;
         trace_write_period(linker->writer, &loss);
     }
     hmfree(linker->overdue);
@@ -111,14 +113,16 @@ static void release(struct linker *linker, struct held_call *held) {
     hmput(linker->overdue, held->work_correlation, *held);
 }
 
-void linker_finish(struct linker *linker) {
+int64_t linker_finish(struct linker *linker) {
     for (int64_t id = max_i64(1, linker->last_id - HELD_CALLS + 1); id <= linker->last_id; id++)
         release(linker, recent_call(linker, id));
     write_overdue(linker);
     hmfree(linker->latest_by_correlation);
     hmfree(linker->outer_by_thread);
     free(linker->recent);
+    int64_t lost_count = linker->lost_count;
     free(linker);
+    return lost_count;
 }
 
 static void nest(struct linker *linker, struct held_call *outer, struct held_call *inner) {

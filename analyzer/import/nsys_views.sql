@@ -30,7 +30,8 @@ SELECT globalPid >> 24 & 0xFFFFFF, 4, start, end, correlationId, deviceId, strea
        graphId, graphExecId, NULL, NULL, NULL, NULL
 FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
 
--- The stream and event that a call named. An event's record has no time but that of its call.
+-- The stream and event that a call named. An event's record has no time but that of its call,
+-- so it is of no use where its correlation id repeats.
 -- syncType is no guide, since its numbers differ from those that the export lists for it.
 CREATE TEMP VIEW arguments (pid, start, correlation, device, stream, event) AS
 SELECT globalPid >> 24 & 0xFFFFFF, start, correlationId, deviceId,
@@ -39,7 +40,8 @@ FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION
 UNION ALL
 SELECT c.pid, c.start, e.correlationId, e.deviceId,
        nullif(e.streamId, 0xFFFFFFFF), nullif(e.eventId, 0xFFFFFFFF)
-FROM CUPTI_ACTIVITY_KIND_CUDA_EVENT e CROSS JOIN calls c
+FROM (SELECT * FROM CUPTI_ACTIVITY_KIND_CUDA_EVENT GROUP BY globalPid, correlationId
+      HAVING count(*) = 1) e CROSS JOIN calls c
 WHERE c.correlation = e.correlationId AND c.pid IS coalesce(e.globalPid >> 24 & 0xFFFFFF, c.pid);
 
 -- All of the above, to be read in the order of `turn`. The GPU's clock may run behind the host's,

@@ -10,10 +10,15 @@
 // Stands for the process of rows that name none.
 enum { NO_PID = 0 };
 
-static struct process *find_or_add(struct process **processes, int pid) {
+// No machine has this many processes on its GPUs, or this many GPUs, and each costs a query.
+enum { MAX_PROCESSES = 1024, MAX_DEVICES = 1024 };
+
+static struct process *find_or_add(struct nsys *nsys, struct process **processes, int pid) {
     FOR_EACH (process, *processes)
         if (process->pid == pid)
             return process;
+    if (arrlen(*processes) == MAX_PROCESSES)
+        database_fail(&nsys->file, "is over the limit of %d CUDA processes", MAX_PROCESSES);
     arrput(*processes, ((struct process){.pid = pid, .rank = -1}));
     return &arrlast(*processes);
 }
@@ -24,7 +29,7 @@ static void find_callers(struct nsys *nsys, struct process **processes) {
         char plain[API_NAME_MAX];
         api_plain_name(nsys_string(nsys, nsys_number(rows, 1, -1), ""), plain);
         if (api_issues_work(api_find(plain)))
-            find_or_add(processes, (int)nsys_number(rows, 0, NO_PID));
+            find_or_add(nsys, processes, (int)nsys_number(rows, 0, NO_PID));
     }
     sqlite3_finalize(rows);
 }
@@ -40,9 +45,11 @@ static void find_operations(struct nsys *nsys, struct process **processes) {
     sqlite3_stmt *rows = nsys_query(nsys, "SELECT DISTINCT pid, kind, device FROM operations "
                                           "WHERE start <= end AND end != 0");
     while (nsys_next(nsys, rows)) {
-        struct process *process = find_or_add(processes, (int)nsys_number(rows, 0, NO_PID));
+        struct process *process = find_or_add(nsys, processes, (int)nsys_number(rows, 0, NO_PID));
         process->recorded_kinds |= 1U << activity_op_kind(nsys_number(rows, 1, 0));
         add_device(process, (int32_t)nsys_number(rows, 2, 0));
+        if (arrlen(process->devices) > MAX_DEVICES)
+            database_fail(&nsys->file, "is over the limit of %d GPUs", MAX_DEVICES);
     }
     sqlite3_finalize(rows);
 }

@@ -120,3 +120,9 @@ def test_the_exports_own_sql_never_runs(refused, tmp_path):
         CREATE VIEW {KERNELS} AS WITH RECURSIVE n (start) AS (SELECT 1 UNION ALL SELECT 1 FROM n)
         SELECT * FROM n""")
     assert "not a plain table" in refused(export)
+
+
+@pytest.mark.parametrize("change, limit", [("globalPid = rowid << 24", "1024 CUDA processes"),
+                                           ("deviceId = rowid", "1024 GPUs")])
+def test_an_absurd_export_is_refused(refused, tmp_path, change, limit):
+    assert limit in refused(altered(tmp_path, f"UPDATE {COPIES} SET {change}", name="flux"))

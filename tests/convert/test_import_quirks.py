@@ -312,6 +312,13 @@ def test_diagnostics_about_lost_records(imported, pid, text, lost, note):
     assert note in notes(trace) and bool(note) == bool(notes(trace))
 
 
+def test_a_dropped_record_counts_once(imported):
+    trace = imported(f"""
+        DELETE FROM {KERNELS} WHERE rowid IN (5, 20);
+        INSERT INTO DIAGNOSTIC_EVENT VALUES (0, 1, 1, 2, 'CUPTI dropped 3 records.', NULL)""")
+    assert [count for _, _, count in periods(trace, LOSS)] == [1, 1, 1]
+
+
 def test_each_process_gets_its_own_trace(gapprof, tmp_path, imported):
     alone = query(imported(), LINKS)
     result = gapprof("import", altered(tmp_path, add_process(2000)), "-o", tmp_path / "job")
