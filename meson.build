@@ -20,6 +20,10 @@ libdl = cc.find_library('dl')
 sqlite = dependency('sqlite3')
 
 subdir('trace')
+subdir('cupti')
+if has_recorder
+  subdir('preload')
+endif
 subdir('analyzer')
 subdir('tests')
 subdir('packaging')

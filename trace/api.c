@@ -4,7 +4,9 @@
 #include <string.h>
 
 static const struct api apis[] = {
-#define API(name, action, traits) {#name, API_##action, traits},
+#define ROLE_NAME(role, position) ROLE_##role
+#define API(name, action, traits, wrappers, ...)                                                   \
+    {#name, API_##action, traits, {MAP_ROLES(ROLE_NAME, __VA_ARGS__)}},
 #include "trace/api_table.h"
 #undef API
 };

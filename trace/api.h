@@ -1,8 +1,11 @@
 // What gapprof knows about each CUDA call. The rows are in api_table.h.
 #pragma once
 
+#include "trace/api_roles.h"
+
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum api_action {
     API_OTHER, // any call that the table does not list
@@ -42,10 +45,13 @@ enum api_trait {
     API_PEER = 1 << 4,
 };
 
+enum { API_ROLES_MAX = 10 };
+
 struct api {
     const char *name;
     enum api_action action;
     unsigned traits;
+    uint8_t roles[API_ROLES_MAX]; // of enum api_role, up to ROLE_END
 };
 
 enum { API_NAME_MAX = 96 };

@@ -1,0 +1,266 @@
+#include "cupti/activity.h"
+
+#include "trace/clock.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    BUFFER_BYTES = 1 << 20,  // about 5,000 kernels
+    KEPT_BUFFERS = 8,        // reused, to spare the launching thread their page faults
+    COPY_COUNT_VERSION = 26, // CUDA 12.8 added batches, and their count to the record
+};
+
+// Not CUPTI_ACTIVITY_KIND_KERNEL, which would run kernels one at a time and so invent gaps.
+static const CUpti_ActivityKind recorded_kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD};
+
+static const enum direction directions[] = {
+    [CUPTI_ACTIVITY_MEMCPY_KIND_HTOD] = DIRECTION_H2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_HTOA] = DIRECTION_H2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_DTOH] = DIRECTION_D2H,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_ATOH] = DIRECTION_D2H,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_ATOA] = DIRECTION_D2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_ATOD] = DIRECTION_D2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_DTOA] = DIRECTION_D2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_DTOD] = DIRECTION_D2D,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_HTOH] = DIRECTION_H2H,
+    [CUPTI_ACTIVITY_MEMCPY_KIND_PTOP] = DIRECTION_P2P,
+};
+
+static const enum memory memories[] = {
+    [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = MEMORY_PAGEABLE,
+    [CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = MEMORY_PINNED,
+    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = MEMORY_DEVICE,
+    [CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = MEMORY_DEVICE,
+    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = MEMORY_DEVICE,
+    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = MEMORY_MANAGED,
+    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = MEMORY_MANAGED,
+};
+
+#define LOOK_UP(table, index) ((index) < sizeof(table) / sizeof *(table) ? (table)[index] : 0)
+
+// Members of CUpti_ActivityOverheadKind that early CUDA 12 headers lack.
+enum {
+    OVERHEAD_MODULE_LOADING = 4 << 16,
+    OVERHEAD_FUNCTION_LOADING = 5 << 16,
+    OVERHEAD_COMMAND_BUFFER_FULL = 6 << 16,
+};
+
+static _Atomic(uint8_t *) kept_buffers[KEPT_BUFFERS];
+// Where a loss of unknown extent is taken to begin: the end of the last operation in the buffers
+// before it.
+static _Atomic int64_t delivered_until_ns;
+
+static uint64_t CUPTIAPI read_clock(void) {
+    return (uint64_t)monotonic_ns();
+}
+
+static int64_t trace_time(uint64_t timestamp) {
+    return (int64_t)timestamp - cupti.sink->origin_ns;
+}
+
+static void report_loss(int64_t start_ns, int64_t end_ns, int64_t records) {
+    cupti.sink->period(&(struct trace_period){
+        .kind = PERIOD_LOSS, .start_ns = start_ns, .end_ns = end_ns, .lost_records = records});
+}
+
+void activity_check(CUptiResult result) {
+    static atomic_bool failed;
+    if (result == CUPTI_SUCCESS || atomic_exchange(&failed, true))
+        return;
+    report_loss(delivered_until_ns, TRACE_OPEN_END, 0);
+    cupti.sink->failure(cupti_problem(result));
+}
+
+// The members that every kind of operation has, under the same names.
+#define OP_FROM(record, op_kind)                                                                   \
+    (struct trace_op) {                                                                            \
+        .shape = {.kind = (op_kind),                                                               \
+                  .device = (int32_t)(record)->deviceId,                                           \
+                  .stream = (int32_t)(record)->streamId,                                           \
+                  .peer_device = -1},                                                              \
+        .call_id = (record)->correlationId, .start_ns = (int64_t)(record)->start,                  \
+        .end_ns = (int64_t)(record)->end,                                                          \
+    }
+
+static struct trace_op decode_kernel(const CUpti_ActivityKernel9 *kernel) {
+    struct trace_op op = OP_FROM(kernel, OP_KERNEL);
+    op.shape.blocks = (uint64_t)kernel->gridX * (uint64_t)kernel->gridY * (uint64_t)kernel->gridZ;
+    op.shape.threads_per_block = kernel->blockX * kernel->blockY * kernel->blockZ;
+    return op;
+}
+
+static enum memory host_side_memory(enum direction direction, enum memory src, enum memory dst) {
+    if (src == MEMORY_MANAGED || dst == MEMORY_MANAGED)
+        return MEMORY_MANAGED;
+    if (direction == DIRECTION_H2H && dst == MEMORY_PAGEABLE)
+        return dst;
+    return direction == DIRECTION_D2H || src == MEMORY_DEVICE ? dst : src;
+}
+
+static struct trace_op decode_copy(const CUpti_ActivityMemcpy5 *copy) {
+    struct trace_op op = OP_FROM(copy, OP_COPY);
+    op.size_bytes = copy->bytes;
+    op.shape.direction = LOOK_UP(directions, copy->copyKind);
+    op.shape.memory = host_side_memory(op.shape.direction, LOOK_UP(memories, copy->srcKind),
+                                       LOOK_UP(memories, copy->dstKind));
+    op.shape.copies = 1;
+#if CUPTI_API_VERSION >= 26
+    const CUpti_ActivityMemcpy6 *batch = (const CUpti_ActivityMemcpy6 *)copy;
+    if (cupti.version >= COPY_COUNT_VERSION && batch->copyCount > 1)
+        op.shape.copies = (int32_t)batch->copyCount;
+#endif
+    return op;
+}
+
+static struct trace_op decode_peer_copy(const CUpti_ActivityMemcpyPtoP4 *copy) {
+    struct trace_op op = OP_FROM(copy, OP_COPY);
+    op.size_bytes = copy->bytes;
+    op.shape.direction = DIRECTION_P2P;
+    op.shape.memory = MEMORY_DEVICE;
+    op.shape.copies = 1;
+    op.shape.peer_device =
+        (int32_t)(copy->deviceId == copy->srcDeviceId ? copy->dstDeviceId : copy->srcDeviceId);
+    return op;
+}
+
+static struct trace_op decode_memset(const CUpti_ActivityMemset4 *set) {
+    struct trace_op op = OP_FROM(set, OP_MEMSET);
+    op.size_bytes = set->bytes;
+    op.shape.memory = LOOK_UP(memories, set->memoryKind);
+    return op;
+}
+
+static enum period_kind overhead_period(int overhead_kind) {
+    switch (overhead_kind) {
+    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+    case OVERHEAD_MODULE_LOADING:
+    case OVERHEAD_FUNCTION_LOADING:
+        return PERIOD_LOADING;
+    case OVERHEAD_COMMAND_BUFFER_FULL:
+        return PERIOD_QUEUE_FULL;
+    default:
+        return PERIOD_PROFILER;
+    }
+}
+
+static void deliver_overhead(const CUpti_ActivityOverhead *overhead) {
+    if (overhead->objectKind != CUPTI_ACTIVITY_OBJECT_THREAD || !overhead->start ||
+        overhead->end <= overhead->start)
+        return;
+    cupti.sink->period(&(struct trace_period){
+        .kind = overhead_period((int)overhead->overheadKind),
+        .thread = (int32_t)overhead->objectId.pt.threadId,
+        .start_ns = trace_time(overhead->start),
+        .end_ns = trace_time(overhead->end),
+    });
+}
+
+// What one buffer has held so far.
+struct delivery {
+    int64_t until_ns;
+    int64_t lost_records, lost_since_ns;
+};
+
+static void note_loss(struct delivery *delivery, int64_t since_ns, int64_t records) {
+    if (!delivery->lost_records || since_ns < delivery->lost_since_ns)
+        delivery->lost_since_ns = since_ns;
+    delivery->lost_records += records;
+}
+
+static void deliver_op(struct delivery *delivery, struct trace_op op, const char *name) {
+    // It was still running at a forced flush, or CUPTI had no room for its times.
+    if (!op.start_ns || op.end_ns < op.start_ns) {
+        note_loss(delivery, op.start_ns ? trace_time(op.start_ns) : delivery->until_ns, 1);
+        return;
+    }
+    op.start_ns = trace_time(op.start_ns);
+    op.end_ns = trace_time(op.end_ns);
+    if (op.end_ns > delivery->until_ns)
+        delivery->until_ns = op.end_ns;
+    cupti.sink->op(&op, name);
+}
+
+static void deliver(struct delivery *delivery, const void *record) {
+    switch (((const CUpti_Activity *)record)->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        deliver_op(delivery, decode_kernel(record), ((const CUpti_ActivityKernel9 *)record)->name);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        deliver_op(delivery, decode_copy(record), NULL);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        deliver_op(delivery, decode_peer_copy(record), NULL);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        deliver_op(delivery, decode_memset(record), NULL);
+        break;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        deliver_overhead(record);
+        break;
+    default:
+        break;
+    }
+}
+
+static void CUPTIAPI on_buffer_request(uint8_t **buffer, size_t *size_bytes, size_t *max_records) {
+    int saved_errno = errno;
+    *buffer = NULL;
+    for (int i = 0; i < KEPT_BUFFERS && !*buffer; i++)
+        *buffer = atomic_exchange(&kept_buffers[i], NULL);
+    // Not every CUPTI survives a NULL buffer, so make do with less when memory is short.
+    for (*size_bytes = BUFFER_BYTES; !*buffer && *size_bytes; *size_bytes /= *buffer ? 1 : 2)
+        *buffer = malloc(*size_bytes);
+    *max_records = 0;
+    errno = saved_errno;
+}
+
+static void release_buffer(uint8_t *buffer, size_t size_bytes) {
+    for (int i = 0; i < KEPT_BUFFERS && buffer && size_bytes == BUFFER_BYTES; i++)
+        buffer = atomic_exchange(&kept_buffers[i], buffer);
+    free(buffer);
+}
+
+static void CUPTIAPI on_buffer_complete(CUcontext context, uint32_t stream, uint8_t *buffer,
+                                        size_t size_bytes, size_t valid_bytes) {
+    int saved_errno = errno;
+    int64_t before_ns = delivered_until_ns;
+    struct delivery delivery = {.until_ns = before_ns};
+    CUpti_Activity *record = NULL;
+    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (valid_bytes &&
+           (result = cupti.ActivityGetNextRecord(buffer, valid_bytes, &record)) == CUPTI_SUCCESS)
+        deliver(&delivery, record);
+    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+        note_loss(&delivery, before_ns, 1);
+
+    size_t dropped = 0;
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
+        note_loss(&delivery, before_ns, (int64_t)dropped);
+    if (delivery.lost_records)
+        report_loss(delivery.lost_since_ns, trace_time(read_clock()), delivery.lost_records);
+    delivered_until_ns = delivery.until_ns;
+    release_buffer(buffer, size_bytes);
+    errno = saved_errno;
+}
+
+CUptiResult activity_prepare(void) {
+    CUptiResult result = cupti.ActivityRegisterTimestampCallback(read_clock);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.ActivityRegisterCallbacks(on_buffer_request, on_buffer_complete);
+    return result;
+}
+
+void cupti_record_ops(bool on) {
+    for (size_t i = 0; i < sizeof recorded_kinds / sizeof *recorded_kinds; i++)
+        activity_check((on ? cupti.ActivityEnable : cupti.ActivityDisable)(recorded_kinds[i]));
+}
+
+void cupti_flush(bool unfinished_too) {
+    activity_check(cupti.ActivityFlushAll(unfinished_too ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0));
+}

@@ -1,0 +1,41 @@
+// Reads a call's arguments by their roles in the table of calls. They come as a struct with one
+// member for each: CUPTI hands over such a struct, and the wrappers build one.
+#pragma once
+
+#include "trace/api.h"
+#include "trace/records.h"
+
+enum layout {
+    LAYOUT_UNKNOWN, // the arguments cannot be read
+    LAYOUT_CURRENT,
+    LAYOUT_WITH_FAIL_INDEX,
+};
+
+// One symbol of a call, such as cudaMemcpyAsync_ptsz.
+struct call_form {
+    const struct api *api;
+    uint64_t name_id;
+    enum layout layout;
+    bool in_driver;
+    bool per_thread;         // a null stream stands for the thread's own
+    char name[API_NAME_MAX]; // plain
+};
+
+void call_form_init(struct call_form *form, const char *symbol, enum layout layout);
+
+enum side { SIDE_UNKNOWN, SIDE_HOST, SIDE_DEVICE };
+
+struct arguments {
+    uint64_t dst, src; // 0 for an array
+    uint64_t size_bytes;
+    uint64_t dst_pitch, src_pitch, width_bytes; // 0 unless there are rows
+    uint64_t slices;
+    uint64_t stream; // never a null one: see STREAM_LEGACY
+    uint64_t handle;
+    const uint64_t *created; // where the call will put a new address or stream
+    enum side dst_side, src_side;
+    enum direction direction;
+    int32_t flags;
+};
+
+void arguments_decode(const struct call_form *form, const void *params, struct arguments *out);

@@ -1,0 +1,119 @@
+#include "cupti/callbacks.h"
+
+#include "cupti/activity.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // The loaded CUPTI may know more calls than our headers. CUDA 13.0 has 807 in the driver.
+    CALLBACK_IDS = 2048,
+    // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which early CUDA 12 headers lack.
+    DOMAIN_STATE = 6,
+    STATE_FATAL_ERROR = 1,
+};
+
+// CUpti_StateData, likewise.
+struct state_notification {
+    CUptiResult result;
+    const char *message;
+};
+
+static CUpti_SubscriberHandle subscriber;
+static struct call_form driver_forms[CALLBACK_IDS], runtime_forms[CALLBACK_IDS];
+
+static int device_of(const CUpti_CallbackData *call) {
+    static _Thread_local struct {
+        CUcontext context;
+        uint32_t context_uid;
+        int device;
+    } last;
+    if (!call->context)
+        return -1;
+    if (call->context != last.context || call->contextUid != last.context_uid) {
+        uint32_t device = 0;
+        if (cupti.GetDeviceId(call->context, &device) != CUPTI_SUCCESS)
+            return -1;
+        last.context = call->context;
+        last.context_uid = call->contextUid;
+        last.device = (int)device;
+    }
+    return last.device;
+}
+
+static void on_call(const struct call_form *form, const CUpti_CallbackData *call) {
+    const int *result = call->functionReturnValue;
+    if (call->callbackSite == CUPTI_API_ENTER)
+        cupti.sink->call_enter(form, call->functionParams, call->correlationId, device_of(call));
+    else
+        cupti.sink->call_exit(form, result ? *result : 0);
+}
+
+static void CUPTIAPI on_callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data) {
+    (void)context;
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        on_call(&runtime_forms[id], data);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_call(&driver_forms[id], data);
+    else if ((int)domain == DOMAIN_STATE && id == STATE_FATAL_ERROR)
+        activity_check(((const struct state_notification *)data)->result);
+    errno = saved_errno;
+}
+
+CUptiResult callbacks_subscribe(void) {
+    return cupti.Subscribe(&subscriber, on_callback, NULL);
+}
+
+static const char *symbol_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    const char *symbol = NULL;
+    bool named = cupti.GetCallbackName(domain, id, &symbol) == CUPTI_SUCCESS && symbol;
+    return named && !strncmp(symbol + strspn(symbol, "_"), "cu", 2) ? symbol : NULL;
+}
+
+static enum layout layout_of(const char *symbol) {
+    if (symbol[0] == '_') // CUPTI declares no struct for these
+        return LAYOUT_UNKNOWN;
+    bool since_cuda_13 = strstr(symbol, "_v2") || strstr(symbol, "_v13");
+    return strstr(symbol, "Batch") && !since_cuda_13 ? LAYOUT_WITH_FAIL_INDEX : LAYOUT_CURRENT;
+}
+
+// A memory call of the driver that got a _v2 had 32-bit sizes and addresses before.
+static void forget_narrow_forms(const struct call_form *wide) {
+    if (strncmp(wide->name, "cuMem", strlen("cuMem")) != 0 || wide->api->traits & API_BATCH)
+        return;
+    for (struct call_form *form = driver_forms; form < wide; form++)
+        if (form->name_id == wide->name_id && !form->per_thread && !wide->per_thread)
+            form->layout = LAYOUT_UNKNOWN;
+}
+
+static CUptiResult enable_domain(CUpti_CallbackDomain domain, struct call_form *forms) {
+    for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
+        const char *symbol = symbol_of(domain, id);
+        if (!symbol)
+            continue;
+        call_form_init(&forms[id], symbol, layout_of(symbol));
+        if (forms == driver_forms && strstr(symbol, "_v2"))
+            forget_narrow_forms(&forms[id]);
+    }
+    // Some ids are retired, so only a failure of them all counts.
+    CUptiResult result = CUPTI_ERROR_INVALID_PARAMETER;
+    for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
+        if (!forms[id].api || forms[id].api->action == API_TRIVIAL)
+            continue;
+        CUptiResult enabled = cupti.EnableCallback(1, subscriber, domain, id);
+        result = result == CUPTI_SUCCESS ? result : enabled;
+    }
+    return result;
+}
+
+CUptiResult callbacks_enable(void) {
+    // An old CUPTI refuses this one, and works all the same.
+    (void)cupti.EnableCallback(1, subscriber, (CUpti_CallbackDomain)DOMAIN_STATE,
+                               STATE_FATAL_ERROR);
+    CUptiResult result = enable_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_forms);
+    return result == CUPTI_SUCCESS ? enable_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_forms)
+                                   : result;
+}

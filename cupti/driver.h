@@ -1,0 +1,18 @@
+// Asks the CUDA driver that the application has loaded about itself and its devices.
+// Not from inside a callback.
+#pragma once
+
+#include "trace/records.h"
+
+struct device_description {
+    struct trace_device device; // but for its NUMA node
+    char pci_address[32];       // as the driver spells it
+};
+
+// Whether the application has initialised the driver. This does not load it.
+bool driver_was_used(void);
+
+// 0 if not known.
+int driver_version(void);
+
+bool driver_describe_device(int id, struct device_description *out);

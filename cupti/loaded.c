@@ -1,0 +1,38 @@
+#include "cupti/loaded.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct query {
+    const char *name;
+    char *path;
+};
+
+bool library_has_name(const char *path, const char *name) {
+    const char *file = basename(path);
+    size_t length = strlen(name);
+    return !strncmp(file, name, length) && (file[length] == '.' || file[length] == '-');
+}
+
+static int visit(struct dl_phdr_info *library, size_t size_bytes, void *context) {
+    (void)size_bytes;
+    struct query *query = context;
+    if (library_has_name(library->dlpi_name, query->name))
+        query->path = strdup(library->dlpi_name);
+    return query->path != NULL;
+}
+
+char *loaded_library_path(const char *name) {
+    struct query query = {name, NULL};
+    dl_iterate_phdr(visit, &query);
+    return query.path;
+}
+
+void *loaded_library_open(const char *name) {
+    char *path = loaded_library_path(name);
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    free(path);
+    return library;
+}

@@ -1,0 +1,186 @@
+#include "preload/calls.h"
+
+#include "preload/capture.h"
+#include "preload/devices.h"
+#include "preload/message.h"
+#include "preload/modules.h"
+#include "preload/off_cpu.h"
+#include "preload/process.h"
+#include "preload/ranges.h"
+#include "preload/seen.h"
+#include "preload/unwind.h"
+#include "preload/upload_hash.h"
+#include "preload/writer_thread.h"
+
+// No library can be unloaded and another loaded in less time than this.
+#define RELOAD_NS (50 * MICROSECOND_NS)
+
+// cudaStreamNonBlocking, and CU_STREAM_NON_BLOCKING.
+enum { NON_BLOCKING_FLAG = 1 };
+
+static uint64_t thread_key(int32_t thread_id) {
+    return trace_hash(&thread_id, sizeof thread_id, 0);
+}
+
+static void take_arguments(struct open_call *call, const void *params) {
+    struct arguments arguments;
+    arguments_decode(call->form, params, &arguments);
+    call->created = arguments.created;
+    call->row = (struct trace_call){
+        .shape = {.api_id = call->form->name_id,
+                  .stream = arguments.stream,
+                  .handle = arguments.handle,
+                  .dst_pitch = arguments.dst_pitch,
+                  .src_pitch = arguments.src_pitch,
+                  .width_bytes = arguments.width_bytes,
+                  .direction = arguments.direction,
+                  .flags = arguments.flags,
+                  .device = -1},
+        .size_bytes = arguments.size_bytes,
+        .dst = arguments.dst,
+        .src = arguments.src,
+    };
+    if (process.hash && call->recorded && call->form->api->action == API_COPY)
+        call->row.content_hash = upload_hash(&arguments);
+}
+
+static void begin_row(struct thread *thread, const void *params) {
+    struct open_call *call = &thread->call;
+    int64_t entry_ns = now_ns();
+    int64_t off_cpu_ns = off_cpu_before_call(thread, entry_ns);
+    if (entry_ns - thread->last_end_ns >= RELOAD_NS && modules_refresh())
+        unwind_forget_code();
+    if (!thread->last_end_ns)
+        seen_add(thread_key(thread->id));
+    ranges_catch_up(thread);
+    if (!seen_has(call->form->name_id))
+        message_send_text(call->form->name);
+
+    take_arguments(call, params);
+    call->row.shape.thread = thread->id;
+    call->row.shape.numa_node = thread->numa_node;
+    call->row.shape.stack_id = stack_capture(thread->stack_scratch);
+    call->row.off_cpu_ns = off_cpu_ns;
+    if (api_issues_work(call->form->api))
+        writer_thread_want_trace();
+    call->row.start_ns = now_ns();
+    call->row.recorder_ns = call->row.start_ns - entry_ns;
+}
+
+static void enter_outermost(struct thread *thread, const struct call_form *form,
+                            const void *params) {
+    struct open_call *call = &thread->call;
+    call->form = form;
+    call->linked_to_work = false;
+    call->loader = NULL;
+    if (form->api->action == API_PROFILER_STOP)
+        capture_profiler_called(false);
+    call->recorded = capture_is_on();
+    if (call->recorded)
+        begin_row(thread, params);
+    else if (form->api->action == API_STREAM_CREATE)
+        take_arguments(call, params);
+}
+
+static void enter_inner(struct open_call *call, const struct call_form *form, const void *params) {
+    call->reentries += form == call->form;
+    if (!call->recorded)
+        return;
+    // Such as the context that a program's first cudaMalloc creates.
+    if (form->api->action == API_LOAD && !call->loader) {
+        call->loader = form;
+        call->loader_start_ns = now_ns();
+    }
+    if (call->row.shape.stream == STREAM_NONE && form->api->action == call->form->api->action) {
+        struct arguments inner;
+        arguments_decode(form, params, &inner);
+        bool own_default =
+            call->form->per_thread && inner.stream == STREAM_LEGACY && !form->per_thread;
+        call->row.shape.stream = own_default ? STREAM_PER_THREAD : inner.stream;
+    }
+}
+
+// Operations carry the id of the innermost layer that issued them.
+static void link_row(struct open_call *call, const struct call_form *form, uint32_t correlation,
+                     int device) {
+    bool issues_work = api_issues_work(form->api);
+    if (correlation && (!call->row.id || (issues_work && api_issues_work(call->form->api) &&
+                                          !call->linked_to_work))) {
+        call->row.id = correlation;
+        call->linked_to_work = issues_work && form->in_driver;
+    }
+    if (device >= 0 && (call->row.shape.device < 0 || issues_work))
+        call->row.shape.device = device;
+}
+
+void call_enter(const struct call_form *form, const void *params, uint32_t correlation,
+                int device) {
+    struct thread *thread = thread_self();
+    if (!thread || thread->is_ours)
+        return;
+    if (thread->call.form)
+        enter_inner(&thread->call, form, params);
+    else
+        enter_outermost(thread, form, params);
+    if (thread->call.recorded)
+        link_row(&thread->call, form, correlation, device);
+}
+
+static void finish_row(struct thread *thread, int result) {
+    struct trace_call *row = &thread->call.row;
+    row->end_ns = now_ns();
+    row->shape.result = result;
+    if (thread->call.created && result == 0)
+        *(thread->call.form->api->action == API_STREAM_CREATE ? &row->shape.stream : &row->dst) =
+            *thread->call.created;
+    // Driver calls share the id of the runtime call around them, which we may not have seen.
+    if (row->id == thread->last_correlation)
+        row->id = 0;
+    else if (row->id)
+        thread->last_correlation = (uint32_t)row->id;
+
+    // The host time before a lost call cannot be explained either.
+    int64_t since_ns = thread->last_end_ns ? thread->last_end_ns : row->start_ns;
+    message_send(MESSAGE_CALL, row, sizeof *row, since_ns, row->end_ns);
+    devices_note_use(row->shape.device);
+    thread->last_end_ns = row->end_ns;
+    off_cpu_after_call(thread, row->end_ns);
+}
+
+// Whether a stream blocks matters to every later capture.
+static void send_stream(const struct open_call *call) {
+    struct stream_message stream = {*call->created, call->row.shape.flags & NON_BLOCKING_FLAG};
+    int64_t time_ns = now_ns();
+    message_send(MESSAGE_STREAM, &stream, sizeof stream, time_ns, time_ns);
+}
+
+void call_exit(const struct call_form *form, int result) {
+    struct thread *thread = thread_self();
+    if (!thread || !thread->call.form)
+        return;
+    struct open_call *call = &thread->call;
+    if (form == call->loader) {
+        message_send_period(&(struct trace_period){.kind = PERIOD_LOADING,
+                                                   .thread = thread->id,
+                                                   .start_ns = call->loader_start_ns,
+                                                   .end_ns = now_ns()});
+        call->loader = NULL;
+    }
+    if (form != call->form)
+        return;
+    if (call->reentries) {
+        call->reentries--;
+        return;
+    }
+    if (call->recorded)
+        finish_row(thread, result);
+    if (form->api->action == API_STREAM_CREATE && call->created && result == 0)
+        send_stream(call);
+    if (form->api->action == API_PROFILER_START)
+        capture_profiler_called(true);
+    call->form = NULL;
+}
+
+bool call_thread_is_known(int32_t thread_id) {
+    return seen_has(thread_key(thread_id));
+}

@@ -1,0 +1,7 @@
+// Keeps the trace's descriptors away from the application, which may close them all and open files
+// of its own under the same numbers.
+#pragma once
+
+// Gives the calling thread an empty descriptor table of its own. Where a sandbox refuses that,
+// SQLite's descriptors are moved up to numbers that the application is unlikely to reach.
+void descriptors_make_private(void);

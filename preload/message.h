@@ -1,0 +1,52 @@
+// The records that threads send to the writer.
+#pragma once
+
+#include "trace/records.h"
+
+enum message_type {
+    MESSAGE_CALL,   // trace_call, whose id is a correlation id or 0
+    MESSAGE_OP,     // trace_op, whose call_id is a correlation id or 0
+    MESSAGE_RANGE,  // trace_range
+    MESSAGE_PERIOD, // trace_period
+    MESSAGE_DEVICE, // device_description
+    MESSAGE_STREAM, // stream_message
+    MESSAGE_STACK,  // stack_message
+    MESSAGE_MODULE, // texts_message: path, build id
+    MESSAGE_SYMBOL, // texts_message: a Python frame's function and file
+    MESSAGE_TEXT,   // texts_message: the text
+    MESSAGE_NOTE,   // texts_message: the note
+    MESSAGE_META,   // texts_message: the key of a number
+};
+
+struct stream_message {
+    uint64_t handle;
+    bool non_blocking;
+};
+
+struct stack_message {
+    uint64_t id;
+    size_t count;
+    struct trace_frame frames[];
+};
+
+struct texts_message {
+    uint64_t id;
+    int64_t number;
+    char texts[]; // two, each with its NUL
+};
+
+// Sends a record about the time from start_ns to end_ns. If there is no room, that time is lost.
+bool message_send(enum message_type type, const void *record, size_t size_bytes, int64_t start_ns,
+                  int64_t end_ns);
+
+// Long texts are cut. Returns false if there is no room.
+bool message_send_texts(enum message_type type, uint64_t id, int64_t number, const char *first,
+                        const char *second);
+
+// Sends a text unless it has been sent before. Returns its id.
+uint64_t message_send_text(const char *text);
+
+void message_send_period(const struct trace_period *period);
+
+// Gives the time that has been lost since the last call, if any.
+bool message_take_loss(struct trace_period *loss);

@@ -1,0 +1,120 @@
+#include "preload/process.h"
+
+#include "cupti/loaded.h"
+#include "preload/warn.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct process process;
+
+static const char *values[SETTING_COUNT];
+
+// Innermost launcher first, since srun may start mpirun, and either may start torchrun.
+static const struct {
+    const char *rank;
+    const char *witness; // must be set too, where the rank's name alone proves nothing
+} launchers[] = {
+    {"RANK", "LOCAL_RANK"},        {"RANK", "WORLD_SIZE"}, {"OMPI_COMM_WORLD_RANK", NULL},
+    {"MV2_COMM_WORLD_RANK", NULL}, {"PMI_RANK", NULL},     {"PMIX_RANK", NULL},
+    {"PALS_RANKID", NULL},         {"SLURM_PROCID", NULL},
+};
+
+// Not getenv: bash has its own, which does not work before its main.
+const char *process_variable(const char *name) {
+    size_t length = strlen(name);
+    for (char **entry = environ; entry && *entry; entry++)
+        if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+            return (*entry)[length + 1] ? *entry + length + 1 : NULL;
+    return NULL;
+}
+
+// A program that sets its title overwrites the strings that it started with.
+static const char *copy_variable(const char *name) {
+    const char *value = process_variable(name);
+    return value ? strdup(value) : NULL;
+}
+
+// Slurm gives a rank also to a batch script and to an interactive shell, which are no ranks.
+static bool in_slurm_shell(void) {
+    return process_variable("SLURM_PTY_PORT") ||
+           (process_variable("SLURM_JOB_ID") && !process_variable("SLURM_STEP_ID") &&
+            !process_variable("SLURM_STEPID"));
+}
+
+static int find_rank(void) {
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const char *text = process_variable(launchers[i].rank);
+        if (!text || (launchers[i].witness && !process_variable(launchers[i].witness)) ||
+            (!strcmp(launchers[i].rank, "SLURM_PROCID") && in_slurm_shell()))
+            continue;
+        char *end = NULL;
+        long rank = strtol(text, &end, 10);
+        if (!*end && rank >= 0 && rank <= INT_MAX)
+            return (int)rank;
+    }
+    return -1;
+}
+
+static bool switch_value(enum setting_id id) {
+    bool on = false;
+    return values[id] && parse_switch(values[id], &on) && on;
+}
+
+static int64_t duration_value(enum setting_id id) {
+    int64_t duration_ns = 0;
+    return values[id] && parse_duration(values[id], &duration_ns) ? duration_ns : 0;
+}
+
+static void read_settings(void) {
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        values[id] = copy_variable(setting_table[id].variable);
+    process.output = values[SETTING_OUTPUT];
+    process.cupti = values[SETTING_CUPTI];
+    process.host_only = switch_value(SETTING_HOST_ONLY);
+    process.hash = switch_value(SETTING_HASH);
+    process.no_report = switch_value(SETTING_NO_REPORT);
+    process.shared = switch_value(SETTING_SHARED);
+    process.delay_ns = duration_value(SETTING_DELAY);
+    process.duration_ns = duration_value(SETTING_DURATION);
+    if (values[SETTING_CAPTURE])
+        parse_capture(values[SETTING_CAPTURE], &process.trigger, &process.range_name);
+}
+
+void process_check_settings(void) {
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const char *expected = values[id] ? setting_check(&setting_table[id], values[id]) : NULL;
+        if (expected)
+            warn("ignoring %s=%s: expected %s", setting_table[id].variable, values[id], expected);
+    }
+}
+
+// Returns the other tool's library if one has claimed this variable.
+static const char *claim_injection(const char *variable) {
+    const char *holder = process_variable(variable);
+    if (holder && !library_has_name(holder, "libgapprof"))
+        return strdup(holder);
+    int (*libc_setenv)(const char *, const char *, int) = dlsym(RTLD_NEXT, "setenv");
+    if (libc_setenv && process.library && !(holder && !strcmp(holder, process.library)))
+        libc_setenv(variable, process.library, 1);
+    return NULL;
+}
+
+void process_init(void) {
+    process.origin_ns = monotonic_ns();
+    process.origin_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    process.start_folder = getcwd(NULL, 0);
+    Dl_info self;
+    process.library = dladdr(&process, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    process.run_list = copy_variable(RUN_LIST_VARIABLE);
+    process.rank = find_rank();
+    read_settings();
+    if (!process.host_only)
+        process.other_tool = claim_injection("CUDA_INJECTION64_PATH");
+    // Nsight Systems would lose its ranges to us.
+    if (!process.other_tool)
+        claim_injection("NVTX_INJECTION64_PATH");
+}

@@ -1,0 +1,95 @@
+#include "preload/stack.h"
+
+#include "preload/message.h"
+#include "preload/modules.h"
+#include "preload/python.h"
+#include "preload/queue.h"
+#include "preload/seen.h"
+#include "preload/unwind.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FRAMES = STACK_MAX_DEPTH + PYTHON_MAX_DEPTH };
+
+struct builder {
+    struct stack_message *stack;
+    bool complete; // everything that the frames refer to has been sent
+};
+
+static void send_once(struct builder *builder, enum message_type type, uint64_t id, int64_t number,
+                      const char *first, const char *second) {
+    if (seen_has(id))
+        return;
+    if (message_send_texts(type, id, number, first, second))
+        seen_add(id);
+    else
+        builder->complete = false;
+}
+
+static uint64_t send_module(struct builder *builder, const struct module *module) {
+    uint64_t id =
+        trace_hash(module->build_id, strlen(module->build_id), trace_text_id(module->name));
+    char *path = seen_has(id) ? NULL : module_path(module);
+    send_once(builder, MESSAGE_MODULE, id, 0, path ? path : module->name, module->build_id);
+    free(path);
+    return id;
+}
+
+// Addresses are turned into modules now, as a plugin may be gone by the time the writer looks.
+static void add_native_frames(struct builder *builder, void *const *addresses, int depth) {
+    struct module module = {0};
+    uint64_t module_id = 0;
+    for (int i = 0; i < depth; i++) {
+        uintptr_t address = (uintptr_t)addresses[i];
+        if (address < module.start || address > module.end) {
+            module = (struct module){0};
+            module_id = module_find(address, &module) ? send_module(builder, &module) : 0;
+        }
+        uintptr_t own_code = (uintptr_t)stack_capture;
+        if (own_code < module.start || own_code > module.end)
+            builder->stack->frames[builder->stack->count++] =
+                (struct trace_frame){module_id, address - module.load_bias};
+    }
+}
+
+static void add_python_frame(const char *function, const char *file, int line, void *context) {
+    struct builder *builder = context;
+    if (builder->stack->count == MAX_FRAMES)
+        return;
+    uint64_t address = trace_hash(function, strlen(function), trace_text_id(file) + (uint64_t)line);
+    send_once(builder, MESSAGE_SYMBOL, address, line, function, file);
+    builder->stack->frames[builder->stack->count++] =
+        (struct trace_frame){TRACE_PYTHON_MODULE_ID, address};
+}
+
+static bool send_stack(uint64_t id, void *const *addresses, int depth, bool has_python) {
+    struct stack_message *stack = malloc(sizeof *stack + MAX_FRAMES * sizeof *stack->frames);
+    if (!stack)
+        return false;
+    *stack = (struct stack_message){.id = id};
+    struct builder builder = {stack, true};
+    add_native_frames(&builder, addresses, depth);
+    if (has_python)
+        python_stack_visit(add_python_frame, &builder);
+
+    size_t size_bytes = sizeof *stack + stack->count * sizeof *stack->frames;
+    void *place = builder.complete ? queue_reserve(MESSAGE_STACK, size_bytes) : NULL;
+    if (place) {
+        memcpy(place, stack, size_bytes);
+        queue_publish();
+        seen_add(id);
+    }
+    free(stack);
+    return place != NULL;
+}
+
+uint64_t stack_capture(void *scratch[STACK_MAX_DEPTH]) {
+    int depth = unwind_stack(scratch, STACK_MAX_DEPTH);
+    uint64_t python = python_stack_hash();
+    if (depth <= 0 && !python)
+        return 0;
+    uint64_t id =
+        trace_hash(scratch, (size_t)depth * sizeof *scratch, python + modules_generation());
+    return seen_has(id) || send_stack(id, scratch, depth, python != 0) ? id : 0;
+}

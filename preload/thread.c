@@ -1,0 +1,48 @@
+#include "preload/thread.h"
+
+#include "preload/queue.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void (*end_hook)(struct thread *thread);
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool has_key;
+static _Thread_local struct thread *self;
+
+static void end_thread(void *thread) {
+    end_hook(thread);
+    queue_leave();
+    self = NULL;
+    free(thread);
+}
+
+static void create_key(void) {
+    has_key = pthread_key_create(&key, end_thread) == 0;
+}
+
+void threads_init(void (*on_end)(struct thread *thread)) {
+    end_hook = on_end;
+}
+
+struct thread *thread_self(void) {
+    if (self)
+        return self;
+    pthread_once(&key_once, create_key);
+    self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->id = (int32_t)syscall(SYS_gettid);
+    self->numa_node = -1;
+    if (has_key)
+        pthread_setspecific(key, self);
+    return self;
+}
+
+void thread_after_fork(void) {
+    if (self)
+        self->id = (int32_t)getpid();
+}

@@ -1,0 +1,42 @@
+// What the recorder keeps for each thread that calls it. It is freed when the thread ends.
+#pragma once
+
+#include "cupti/arguments.h"
+#include "preload/stack.h"
+
+// The call that a thread is in.
+struct open_call {
+    const struct call_form *form; // of the outermost layer; NULL between calls
+    int reentries;                // of that same form, further in
+    bool recorded, linked_to_work;
+    struct trace_call row;
+    const uint64_t *created;
+    const struct call_form *loader; // an inner call that loads, and when it began
+    int64_t loader_start_ns;
+};
+
+struct cpu_reading {
+    int64_t at_ns, cpu_ns;
+};
+
+struct thread {
+    int32_t id;
+    int32_t numa_node;
+    bool is_ours; // so its calls are not the application's
+    struct open_call call;
+    uint32_t last_correlation;
+    int64_t last_end_ns;
+    struct cpu_reading cpu;
+    struct open_range *ranges; // innermost first
+    bool has_unsent_ranges;
+    void *stack_scratch[STACK_MAX_DEPTH];
+};
+
+// Before any thread_self. `on_end` runs on each thread as it ends, before its state is freed.
+void threads_init(void (*on_end)(struct thread *thread));
+
+// NULL without memory.
+struct thread *thread_self(void);
+
+// The child of a fork has a new id.
+void thread_after_fork(void);

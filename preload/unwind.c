@@ -1,0 +1,72 @@
+#include "preload/unwind.h"
+
+#include "preload/readable.h"
+
+#include <dlfcn.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__x86_64__)
+#define TARGET "x86_64"
+#elif defined(__aarch64__)
+#define TARGET "aarch64"
+#else
+#error "CUDA runs on x86-64 and AArch64"
+#endif
+
+// The start of unw_accessors_t. <libunwind.h> is not used, as LLVM installs a different header
+// under that name.
+struct accessors {
+    void *find_proc_info, *put_unwind_info, *get_dyn_info_list_addr;
+    int (*access_mem)(void *space, uintptr_t address, uintptr_t *value, int write, void *context);
+};
+
+static int (*backtrace)(void **addresses, int capacity);
+static void (*flush_cache)(void *space, uintptr_t start, uintptr_t end);
+static void *local_space;
+static _Thread_local uintptr_t readable_page;
+
+// libunwind's own version tests an address by writing it to a pipe, whose descriptor may have
+// become one of the application's files.
+__attribute__((no_sanitize("address", "thread"))) static int
+access_memory(void *space, uintptr_t address, uintptr_t *value, int write, void *context) {
+    (void)space;
+    (void)context;
+    uintptr_t page = address / PAGE_BYTES;
+    bool known =
+        page && page == readable_page && (address + sizeof *value - 1) / PAGE_BYTES == page;
+    if (address % sizeof *value || (!known && !memory_is_readable(address, sizeof *value)))
+        return -1;
+    readable_page = page;
+    if (write)
+        *(uintptr_t *)address = *value;
+    else
+        *value = *(const uintptr_t *)address;
+    return 0;
+}
+
+bool unwind_load(void) {
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void **space = library ? dlsym(library, "_UL" TARGET "_local_addr_space") : NULL;
+    struct accessors *(*get_accessors)(void *) =
+        library ? dlsym(library, "_U" TARGET "_get_accessors") : NULL;
+    if (!space || !get_accessors) {
+        dlerror();
+        return false;
+    }
+    local_space = *space;
+    get_accessors(local_space)->access_mem = access_memory;
+    flush_cache = dlsym(library, "_U" TARGET "_flush_cache");
+    backtrace = dlsym(library, "unw_backtrace");
+    return backtrace != NULL;
+}
+
+int unwind_stack(void **addresses, int capacity) {
+    readable_page = 0;
+    return backtrace ? backtrace(addresses, capacity) : 0;
+}
+
+void unwind_forget_code(void) {
+    if (flush_cache)
+        flush_cache(local_space, 0, 0);
+}

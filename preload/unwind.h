@@ -1,0 +1,13 @@
+// The calling thread's return addresses, from libunwind. It is loaded privately: linking it would
+// replace the application's own unwinder.
+#pragma once
+
+#include <stdbool.h>
+
+bool unwind_load(void);
+
+// Innermost first. 0 without libunwind.
+int unwind_stack(void **addresses, int capacity);
+
+// After a library has been unloaded.
+void unwind_forget_code(void);

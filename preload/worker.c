@@ -1,0 +1,43 @@
+#include "preload/worker.h"
+
+#include "trace/clock.h"
+
+#include <signal.h>
+
+static struct timespec wall_clock_after(int64_t duration_ns) {
+    int64_t time_ns = clock_read_ns(CLOCK_REALTIME) + duration_ns;
+    return (struct timespec){.tv_sec = time_ns / SECOND_NS, .tv_nsec = time_ns % SECOND_NS};
+}
+
+bool worker_start(struct worker *worker, const char *name, void *(*run)(void *)) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sem_init(&worker->wake, 0, 0);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    worker->running = pthread_create(&worker->thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (worker->running)
+        pthread_setname_np(worker->thread, name);
+    return worker->running;
+}
+
+bool worker_sleep(struct worker *worker, int64_t duration_ns) {
+    struct timespec until = wall_clock_after(duration_ns > 0 ? duration_ns : 0);
+    if (!worker->stopping)
+        sem_timedwait(&worker->wake, &until);
+    return !worker->stopping;
+}
+
+void worker_wake(struct worker *worker) {
+    sem_post(&worker->wake);
+}
+
+bool worker_stop(struct worker *worker, int64_t patience_ns) {
+    if (!atomic_exchange(&worker->running, false) || pthread_equal(worker->thread, pthread_self()))
+        return true;
+    worker->stopping = true;
+    worker_wake(worker);
+    struct timespec until = wall_clock_after(patience_ns);
+    return pthread_timedjoin_np(worker->thread, NULL, &until) == 0;
+}

@@ -1,0 +1,24 @@
+// A thread of the recorder's own. It takes no signals, which belong to the application.
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct worker {
+    pthread_t thread;
+    sem_t wake;
+    atomic_bool running, stopping;
+};
+
+bool worker_start(struct worker *worker, const char *name, void *(*run)(void *));
+
+// For the worker: waits that long, or until it is woken. Returns false once it is to stop.
+bool worker_sleep(struct worker *worker, int64_t duration_ns);
+void worker_wake(struct worker *worker);
+
+// Returns whether it has ended. The wait is limited, as exit may have been called from a signal
+// handler that interrupted a lock which the worker needs.
+bool worker_stop(struct worker *worker, int64_t patience_ns);
