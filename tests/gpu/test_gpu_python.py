@@ -1,6 +1,7 @@
 """Python frameworks: the user's own file and line, with no change to the script."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -28,7 +29,8 @@ def test_counts_equal_torch_profilers(lab):
     script = [python_with("torch"), f"{PROGRAMS}/counted.py", lab.programs]
     recorded = lab.record(*script)
     profiled = lab.run(*script, lab.folder)
-    assert sorted(recorded.stdout.split()[2::3]) == sorted(profiled.stdout.split()[2::3])
+    checksums = [sorted(re.findall(r"checksum=\S+", run.stdout)) for run in (recorded, profiled)]
+    assert len(checksums[0]) == 3 and checksums[0] == checksums[1]
     kinds = {"kernel": "kernel", "gpu_memcpy": "copy", "gpu_memset": "memset"}
     theirs = {}
     for name in "train", "blas", "graphs":
