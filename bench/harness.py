@@ -55,11 +55,11 @@ class Timing:
     checksum: str
 
 
-def read_variants() -> list[Variant]:
+def read_variants(path: Path) -> list[Variant]:
     def words(cell: str) -> tuple[str, ...]:
         return () if cell == "-" else tuple(cell.split(","))
 
-    with open(ROOT / "examples/variants.tsv", newline="") as table:
+    with open(path, newline="") as table:
         return [Variant(row["program"], row["variant"], int(row["iterations"]),
                         None if row["kept"] == "-" else int(row["kept"]), words(row["flags"]),
                         words(row["fixes"]), None if row["clears"] == "-" else row["clears"])
