@@ -32,3 +32,15 @@ void order_apply(void *items, size_t count, size_t item_bytes, uint32_t *order);
         }                                                                                          \
         low_;                                                                                      \
     })
+
+// The same, widening from the index `near`: a few steps if the answer is close to it.
+#define PARTITION_POINT_NEAR(index, count, near, is_before)                                        \
+    __extension__({                                                                                \
+        size_t count_ = (count), from_ = (near), to_ = from_,                                      \
+               index; /* NOLINT(bugprone-macro-parentheses) */                                     \
+        for (size_t step_ = 1; from_ > 0 && ((index) = from_ - 1, !(is_before)); step_ *= 2)       \
+            from_ -= step_ < from_ ? step_ : from_;                                                \
+        for (size_t step_ = 1; to_ < count_ && ((index) = to_, (is_before)); step_ *= 2)           \
+            from_ = to_ + 1, to_ += step_ < count_ - to_ ? step_ : count_ - to_;                   \
+        from_ + PARTITION_POINT(offset_, to_ - from_, ((index) = from_ + offset_, (is_before)));   \
+    })

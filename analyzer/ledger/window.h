@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/base/error.h"
-#include "analyzer/model/model.h"
+#include "analyzer/ledger/spans.h"
 
 // What the user asked for. A zeroed scope asks for the steady part.
 struct scope {
@@ -12,11 +12,6 @@ struct scope {
 
 enum window_kind { WINDOW_STEADY, WINDOW_WHOLE, WINDOW_RANGE };
 
-struct span {
-    int64_t start_ns, end_ns;
-    uint32_t thread; // the range's thread, else NONE
-};
-
 struct window {
     enum window_kind kind; // WINDOW_WHOLE also where nothing repeats
     struct span *spans;    // in order and disjoint; none reaches across a pause in the capture
@@ -25,9 +20,14 @@ struct window {
     struct call_run {
         uint32_t first, end;
     } * runs;
+    // The rest of a run with a steady window: after its last span, and anywhere before that.
+    struct span *startup, *ending;
 };
 
 // Fails, naming the ranges that exist, if the scope's range does not.
 bool window_choose(struct window *window, const struct model *model, struct scope scope,
                    struct error *error);
 void window_release(struct window *window);
+
+// The time inside these instances of a range, which are in order of start, as disjoint spans.
+struct span *window_range_spans(const struct model *model, const uint32_t *instances);

@@ -148,17 +148,6 @@ static int64_t *read_calls(struct reading *reading) {
     return ids;
 }
 
-// Operations come roughly in the order of their calls, so the search widens from the last find.
-static uint32_t find_call(const int64_t *ids, int64_t id, size_t *near) {
-    size_t count = arrlenu(ids), low = *near, high = *near;
-    for (size_t step = 1; low > 0 && ids[low - 1] >= id; step *= 2)
-        low -= step < low ? step : low;
-    for (size_t step = 1; high < count && ids[high] < id; step *= 2)
-        high += step < count - high ? step : count - high;
-    *near = low + PARTITION_POINT(i, high - low, ids[low + i] < id);
-    return *near < count && ids[*near] == id ? *near : NONE;
-}
-
 // Sorts the calls, and frees their ids.
 static void link_events(struct loader *loader, int64_t *ids) {
     struct model *model = loader->model;
@@ -166,7 +155,9 @@ static void link_events(struct loader *loader, int64_t *ids) {
     for (size_t i = arrlenu(model->ops); i-- > 0;) {
         struct op *op = &model->ops[i];
         int64_t id = stored_call_id(op);
-        op->call = id ? find_call(ids, id, &near) : NONE;
+        if (id)
+            near = PARTITION_POINT_NEAR(call, count, near, ids[call] < id);
+        op->call = id && near < count && ids[near] == id ? near : NONE;
         op->next_of_call = op->call == NONE ? NONE : model->calls[op->call].first_op;
         if (op->call == NONE)
             loader->repairs[REPAIR_OP_WITHOUT_CALL]++;

@@ -38,12 +38,18 @@ uint32_t model_first_op_from(const struct model *model, int64_t time_ns) {
     return PARTITION_POINT(i, arrlen(model->ops), model->ops[i].start_ns < time_ns);
 }
 
-static int by_start(const void *a, const void *b) {
+bool model_capture_begins(const struct model *model, int64_t after_ns, int64_t until_ns) {
+    const struct period *captures = model->periods[PERIOD_CAPTURE];
+    size_t next = PARTITION_POINT(i, arrlenu(captures), captures[i].start_ns <= after_ns);
+    return next < arrlenu(captures) && captures[next].start_ns <= until_ns;
+}
+
+int periods_by_start(const void *a, const void *b) {
     return COMPARE(((const struct period *)a)->start_ns, ((const struct period *)b)->start_ns);
 }
 
 void periods_merge(struct period *periods) {
-    ORDER(periods, by_start);
+    ORDER(periods, periods_by_start);
     size_t kept = 0;
     FOR_EACH (period, periods) {
         if (kept && period->start_ns < periods[kept - 1].end_ns)

@@ -186,5 +186,9 @@ static inline const struct op_shape *shape_of_op(const struct model *model, cons
 uint32_t model_first_call_from(const struct model *model, int64_t time_ns);
 uint32_t model_first_op_from(const struct model *model, int64_t time_ns);
 
+// Whether a capture begins after `after_ns` and by `until_ns`, so that the time between is a pause.
+bool model_capture_begins(const struct model *model, int64_t after_ns, int64_t until_ns);
+
+int periods_by_start(const void *a, const void *b);
 // Sorts periods, and joins those that overlap into the first of them.
 void periods_merge(struct period *periods);

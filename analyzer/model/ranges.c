@@ -63,6 +63,25 @@ static int by_start(const void *left, const void *right) {
                                       : COMPARE(b->end_ns, a->end_ns);
 }
 
+// What held up a thread that made no call, such as one of the profiler's own, is of no interest.
+static void finish_periods(struct loader *loader, enum period_kind kind) {
+    struct model *model = loader->model;
+    bool of_process = kind == PERIOD_CAPTURE || kind == PERIOD_LOSS;
+    size_t kept = 0;
+    FOR_EACH (period, model->periods[kind]) {
+        bool of_thread = !of_process && period->thread != NONE;
+        period->thread = of_thread ? index_of(&loader->threads, (int)period->thread) : NONE;
+        period->end_ns = max_i64(period->start_ns, min_i64(period->end_ns, model->end_ns));
+        if (!of_thread || period->thread != NONE)
+            model->periods[kind][kept++] = *period;
+    }
+    arrsetlen(model->periods[kind], kept);
+    if (of_process)
+        periods_merge(model->periods[kind]);
+    else
+        ORDER(model->periods[kind], periods_by_start);
+}
+
 void ranges_finish(struct loader *loader) {
     struct model *model = loader->model;
     FOR_EACH (range, model->ranges) {
@@ -75,15 +94,6 @@ void ranges_finish(struct loader *loader) {
 
     if (!model->complete && model->device_activity)
         mark_missing_work(model);
-    for (enum period_kind kind = 0; kind < PERIOD_KIND_COUNT; kind++) {
-        bool of_process = kind == PERIOD_CAPTURE || kind == PERIOD_LOSS;
-        FOR_EACH (period, model->periods[kind]) {
-            period->end_ns = max_i64(period->start_ns, min_i64(period->end_ns, model->end_ns));
-            period->thread = of_process || period->thread == NONE
-                                 ? NONE
-                                 : loader_thread(loader, (int)period->thread);
-        }
-        if (of_process)
-            periods_merge(model->periods[kind]);
-    }
+    for (enum period_kind kind = 0; kind < PERIOD_KIND_COUNT; kind++)
+        finish_periods(loader, kind);
 }

@@ -1,0 +1,144 @@
+// The ledger of many ranges at once. Each device keeps a running total, and a range's share is the
+// difference between the totals at its edges, so that nested ranges cost no further pass.
+#include "analyzer/base/order.h"
+#include "analyzer/ledger/causes.h"
+
+struct name {
+    const char *key;
+    uint32_t *instances;
+    int64_t covered_ns;
+};
+
+struct edge {
+    int64_t time_ns;
+    struct span span;
+    uint32_t ledger;
+    bool opens;
+};
+
+struct counter {
+    size_t edge;       // the first that is still ahead
+    size_t open_spans; // while there is none, gaps need no explaining
+    struct time_split total;
+};
+
+struct tally {
+    struct range_ledger *ledgers;
+    struct edge *edges;
+    struct counter *counters; // beside the devices
+    struct causes *causes;
+};
+
+static void add_split(struct time_split *to, const struct time_split *from, int sign) {
+    to->window_ns += sign * from->window_ns;
+    to->kernel_ns += sign * from->kernel_ns;
+    to->copy_ns += sign * from->copy_ns;
+    to->idle_ns += sign * from->idle_ns;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        to->cause_ns[cause] += sign * from->cause_ns[cause];
+}
+
+static void add_part(struct tally *tally, struct time_split *to, const struct piece *piece,
+                     const struct span *span) {
+    int64_t time_ns =
+        min_i64(piece->end_ns, span->end_ns) - max_i64(piece->start_ns, span->start_ns);
+    time_split_add_piece(to, piece->kind, time_ns);
+    if (piece->kind != PIECE_IDLE || time_ns == 0)
+        return;
+    struct gap gap = causes_explain(tally->causes, piece, span);
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        to->cause_ns[cause] += gap.cause_ns[cause];
+}
+
+// A span gets its own part of the pieces at its edges, and the running total of those between.
+static void count_piece(const struct piece *piece, void *context) {
+    struct tally *tally = context;
+    struct counter *counter = &tally->counters[piece->device];
+    size_t first = counter->edge, count = arrlenu(tally->edges);
+    while (counter->edge < count && tally->edges[counter->edge].time_ns < piece->end_ns)
+        counter->edge++;
+    for (size_t i = first; i < counter->edge; i++) {
+        const struct edge *edge = &tally->edges[i];
+        if (edge->opens)
+            continue;
+        add_part(tally, &tally->ledgers[edge->ledger].time, piece, &edge->span);
+        if (edge->span.start_ns < piece->start_ns) {
+            add_split(&tally->ledgers[edge->ledger].time, &counter->total, 1);
+            counter->open_spans--;
+        }
+    }
+    if (counter->open_spans)
+        add_part(tally, &counter->total, piece, &(struct span){INT64_MIN, INT64_MAX, NONE});
+    for (size_t i = first; i < counter->edge; i++) {
+        const struct edge *edge = &tally->edges[i];
+        if (!edge->opens || edge->span.end_ns < piece->end_ns)
+            continue;
+        add_part(tally, &tally->ledgers[edge->ledger].time, piece, &edge->span);
+        add_split(&tally->ledgers[edge->ledger].time, &counter->total, -1);
+        counter->open_spans++;
+    }
+}
+
+static int longest_first(const void *left, const void *right) {
+    const struct name *a = left, *b = right;
+    return COMPARE(b->covered_ns, a->covered_ns);
+}
+
+static int by_time(const void *a, const void *b) {
+    return COMPARE(((const struct edge *)a)->time_ns, ((const struct edge *)b)->time_ns);
+}
+
+static struct name *list_names(const struct model *model) {
+    struct name *map = NULL, *names = NULL;
+    FOR_EACH (range, model->ranges) {
+        if (hmgeti(map, range->name) < 0)
+            hmputs(map, (struct name){.key = range->name});
+        struct name *name = hmgetp(map, range->name);
+        arrput(name->instances, range - model->ranges);
+    }
+    for (ptrdiff_t i = 0; i < hmlen(map); i++) {
+        struct span *spans = window_range_spans(model, map[i].instances);
+        map[i].covered_ns = spans_total_ns(spans);
+        arrfree(spans);
+        arrput(names, map[i]);
+    }
+    hmfree(map);
+    ORDER(names, longest_first);
+    return names;
+}
+
+static void add_ledger(struct tally *tally, const struct model *model, const struct name *name) {
+    uint32_t index = arrlen(tally->ledgers);
+    struct range_ledger ledger = {name->key, arrlen(name->instances),
+                                  .covered_ns = name->covered_ns};
+    arrput(tally->ledgers, ledger);
+    struct span *spans = window_range_spans(model, name->instances);
+    FOR_EACH (span, spans) {
+        arrput(tally->edges, ((struct edge){span->start_ns, *span, index, true}));
+        arrput(tally->edges, ((struct edge){span->end_ns, *span, index, false}));
+    }
+    arrfree(spans);
+}
+
+struct range_ledger *ledger_by_range(const struct model *model, size_t max_names,
+                                     size_t *name_count) {
+    struct tally tally = {0};
+    struct name *names = list_names(model);
+    *name_count = arrlenu(names);
+    FOR_EACH (name, names) {
+        if (arrlenu(tally.ledgers) < max_names && name->covered_ns > 0)
+            add_ledger(&tally, model, name);
+        arrfree(name->instances);
+    }
+    arrfree(names);
+    if (!tally.ledgers)
+        return NULL;
+    ORDER(tally.edges, by_time);
+    tally.counters = memory_zeroed(arrlenu(model->devices), sizeof *tally.counters);
+    tally.causes = causes_create(model, NULL);
+    sweep_devices(model, count_piece, &tally);
+    causes_destroy(tally.causes);
+    free(tally.counters);
+    arrfree(tally.edges);
+    return tally.ledgers;
+}

@@ -1,0 +1,15 @@
+// Which calls' work had to wait for another GPU: behind an event, or behind a peer copy.
+#pragma once
+
+#include "analyzer/model/model.h"
+
+struct crossing {
+    uint32_t call;
+    int64_t ready_ns; // when the other GPU's work ended
+};
+
+// An stb_ds array, by call.
+struct crossing *crossings_find(const struct model *model);
+
+// INT64_MIN for a call that waited for no other GPU.
+int64_t crossings_ready_ns(const struct crossing *crossings, uint32_t call);
