@@ -1,11 +1,13 @@
 #include "analyzer/ledger/steady.h"
 
 enum {
-    MIN_REPEATS = 3, // twice is as often a warm-up and the real thing
-    LEEWAY = 2,      // one pass may take this many times as long as the next longest
-    MAX_LOOPS = 16,  // each costs a pass over the steps
-    MINOR_LOOP = 4,  // a separate loop this many times shorter than the main one is set-up
-    MANY_STEPS = 32, // fewer are a loop only if they are most of the run's steps
+    MIN_REPEATS = 3,     // twice is as often a warm-up and the real thing
+    LEEWAY = 2,          // one pass may take this many times as long as the next longest
+    MAX_LOOPS = 16,      // each costs a pass over the steps
+    MINOR_LOOP = 4,      // a separate loop this many times shorter than the main one is set-up
+    FEW_REPEATS = 8,     // as many as there are buffers or streams to set up
+    SET_UP_PERCENT = 10, // of the run's work; a loop that does more is no mere set-up
+    MANY_STEPS = 32,     // fewer are a loop only if they are most of the run's steps
 };
 
 // The two longest of some durations.
@@ -14,8 +16,11 @@ struct longest {
 };
 
 struct kind {
-    int64_t count;
+    int64_t count, work_ns;
     struct longest pause, work;
+    size_t first_step;
+    bool prepares; // it only fills the device's memory
+    bool repeats;
 };
 
 struct step {
@@ -64,6 +69,19 @@ static struct kind_key kind_key(const struct model *model, size_t index) {
                              model->ops ? shape_of_op(model, &model->ops[index])->name : NULL};
 }
 
+static struct kind new_kind(const struct model *model, size_t index) {
+    struct kind kind = {.first_step = index};
+    if (model->ops) {
+        const struct op_shape *op = shape_of_op(model, &model->ops[index]);
+        kind.prepares = op->kind == OP_MEMSET || op->direction == DIRECTION_H2D;
+    } else {
+        const struct call_shape *call = shape_of_call(model, &model->calls[index]);
+        kind.prepares = !api_issues_work(call->api) || call->api->action == API_MEMSET ||
+                        call->direction == DIRECTION_H2D;
+    }
+    return kind;
+}
+
 static void note_duration(struct longest *longest, int64_t duration_ns) {
     longest->second_ns = max_i64(longest->second_ns, min_i64(longest->first_ns, duration_ns));
     longest->first_ns = max_i64(longest->first_ns, duration_ns);
@@ -84,7 +102,7 @@ static int64_t classify(struct steps *steps) {
         struct numbered *known = &latest[key.site == NONE ? site_count : key.site];
         if (!known->value || known->key.kernel != key.kernel) {
             if (hmgeti(numbers, key) < 0) {
-                arrput(steps->kinds, (struct kind){0});
+                arrput(steps->kinds, new_kind(steps->model, i));
                 hmput(numbers, key, arrlen(steps->kinds));
             }
             *known = hmgets(numbers, key);
@@ -92,7 +110,8 @@ static int64_t classify(struct steps *steps) {
         steps->kind_of[i] = known->value - 1;
         struct kind *kind = &steps->kinds[steps->kind_of[i]];
         struct step step = take_step(steps->model, i, &busy_until_ns);
-        kind->count++;
+        kind->repeats = ++kind->count >= MIN_REPEATS;
+        kind->work_ns += step.work_ns;
         note_duration(&kind->pause, step.pause_ns);
         note_duration(&kind->work, step.work_ns);
         work_ns += step.work_ns;
@@ -102,9 +121,33 @@ static int64_t classify(struct steps *steps) {
     return work_ns;
 }
 
+// Buffers are often allocated and filled in a loop, whose pauses recur. Such a loop is set-up if
+// the program's real work never comes between its steps, and it does little work itself.
+static void discount_set_up(struct steps *steps, int64_t work_ns) {
+    int64_t most = 0, set_up_ns = 0;
+    FOR_EACH (kind, steps->kinds)
+        most = max_i64(most, kind->count);
+    bool *in_main_loop = memory_zeroed(arrlenu(steps->kinds), sizeof *in_main_loop);
+    size_t last_real_step = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct kind *kind = &steps->kinds[steps->kind_of[i]];
+        bool rare = kind->count <= FEW_REPEATS && kind->count * MINOR_LOOP < most;
+        bool real = kind->repeats && !kind->prepares && !rare;
+        if (real)
+            last_real_step = i;
+        in_main_loop[steps->kind_of[i]] = real || last_real_step > kind->first_step;
+    }
+    FOR_EACH (kind, steps->kinds)
+        if (kind->repeats && !in_main_loop[kind - steps->kinds])
+            set_up_ns += kind->work_ns;
+    if (set_up_ns < work_ns / 100 * SET_UP_PERCENT)
+        FOR_EACH (kind, steps->kinds)
+            kind->repeats &= in_main_loop[kind - steps->kinds];
+    free(in_main_loop);
+}
+
 static int64_t balance(const struct kind *kind, const struct longest *longest, int64_t time_ns) {
-    int64_t recurring_ns =
-        kind->count < MIN_REPEATS ? 0 : min_i64(time_ns, LEEWAY * longest->second_ns);
+    int64_t recurring_ns = kind->repeats ? min_i64(time_ns, LEEWAY * longest->second_ns) : 0;
     return recurring_ns - (time_ns - recurring_ns);
 }
 
@@ -119,13 +162,13 @@ static struct stretch best_stretch(const struct steps *steps, size_t first, size
         current.balance_ns += balance(kind, &kind->pause, step.pause_ns);
         if (current.end == 0 || current.balance_ns < 0)
             current = (struct stretch){.first = i, .span = {step.start_ns, step.end_ns, NONE}};
-        if (current.first == i && kind->count < MIN_REPEATS)
+        if (current.first == i && !kind->repeats)
             continue;
         current.balance_ns += balance(kind, &kind->work, step.work_ns);
         current.work_ns += step.work_ns;
         current.end = i + 1;
         current.span.end_ns = max_i64(current.span.end_ns, step.end_ns);
-        if (kind->count >= MIN_REPEATS && current.balance_ns >= best.balance_ns)
+        if (kind->repeats && current.balance_ns >= best.balance_ns)
             best = current;
         if (current.balance_ns < 0)
             current.end = 0;
@@ -168,6 +211,7 @@ struct span *steady_find(const struct model *model) {
     struct steps steps = {model, .count = model->ops ? arrlenu(model->ops) : arrlenu(model->calls)};
     steps.kind_of = memory_zeroed(steps.count, sizeof *steps.kind_of);
     int64_t work_ns = classify(&steps);
+    discount_set_up(&steps, work_ns);
     struct stretch *loops = find_loops(&steps);
     // Calls also include the making of a context, which says nothing about the program.
     if (!stands_for_run(loops, steps.count, model->ops ? work_ns : 0))
