@@ -1,5 +1,6 @@
 command_sources = files(
   'destination.c',
+  'export.c',
   'help.c',
   'import.c',
   'inputs.c',

@@ -1,0 +1,114 @@
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/output/perfetto.h"
+#include "analyzer/output/terminal.h"
+#include "analyzer/sites/sites.h"
+#include "trace/reader.h"
+
+// From about here a browser tab runs out of memory.
+#define LARGE_FILE_BYTES ((int64_t)1 << 30)
+
+// A trace that cannot be read is reported when it is loaded.
+static int64_t read_origin(const char *path) {
+    int64_t origin_unix_ns = 0;
+    struct trace_reader *reader = trace_reader_open(path);
+    struct trace_meta_row meta;
+    while (!trace_reader_error(reader) && trace_read_meta(reader, &meta))
+        if (!strcmp(meta.key, META_ORIGIN))
+            origin_unix_ns = meta.number;
+    trace_reader_close(reader);
+    return origin_unix_ns;
+}
+
+// Each trace counts from its own start, so the wall clock lines them up.
+static int64_t first_origin(const char **paths) {
+    int64_t first_unix_ns = INT64_MAX;
+    FOR_EACH (path, paths) {
+        int64_t origin_unix_ns = read_origin(*path);
+        if (origin_unix_ns > 0)
+            first_unix_ns = min_i64(first_unix_ns, origin_unix_ns);
+    }
+    return first_unix_ns;
+}
+
+static int64_t offset_of(const struct model *model, int64_t first_unix_ns) {
+    // Traces further apart than this are no job, and microseconds in doubles would lose digits.
+    const int64_t max_offset_ns = (int64_t)24 * 3600 * 1000 * 1000 * 1000;
+    if (model->origin_unix_ns < first_unix_ns ||
+        model->origin_unix_ns - first_unix_ns > max_offset_ns)
+        return 0;
+    return model->origin_unix_ns - first_unix_ns;
+}
+
+static bool write_timeline(FILE *stream, const char **paths, struct scope scope,
+                           struct error *error) {
+    int64_t first_unix_ns = first_origin(paths);
+    struct event_file file = events_begin(stream);
+    bool any_activity = false;
+    FOR_EACH (path, paths) {
+        struct model model;
+        if (!sites_load_model(&model, *path, error))
+            return false;
+        bool active = arrlen(model.calls) || arrlen(model.ops);
+        file.offset_ns = offset_of(&model, first_unix_ns);
+        bool written = !active || perfetto_write_process(&file, &model, scope, error);
+        model_destroy(&model);
+        if (!written)
+            return false;
+        any_activity |= active;
+    }
+    events_end(&file);
+    return any_activity ||
+           error_set(error, STATUS_NO_ACTIVITY, "%s holds no CUDA activity", paths[0]);
+}
+
+static bool export_inputs(const struct arguments *arguments, const char **paths,
+                          struct error *error) {
+    struct destination to;
+    if (!destination_open(&to, arguments->output, paths, error))
+        return false;
+    bool written = write_timeline(to.stream, paths, arguments->report.scope, error);
+    int64_t size_bytes = ftell(to.stream);
+    if (!destination_close(&to, written, error))
+        return false;
+    if (arguments->output && size_bytes > 0)
+        terminal_say("wrote %s (%s): open it at https://ui.perfetto.dev", arguments->output,
+                     format_size(size_bytes).text);
+    if (size_bytes > LARGE_FILE_BYTES)
+        terminal_say("a browser may not hold that much: --range exports a part");
+    return true;
+}
+
+static bool run_export(const struct arguments *arguments, struct error *error) {
+    if (!arguments_value(arguments, "output"))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "export needs a name for the file: -o FILE, or -o - for stdout");
+    struct inputs inputs = {0};
+    bool done = inputs_add_all(&inputs, arguments->operands, error) &&
+                export_inputs(arguments, inputs.paths, error);
+    inputs_release(&inputs);
+    return done;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .operands = "TRACE|FOLDER… -o FILE",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .summary = "write a timeline for Perfetto",
+    .description =
+        "Writes a timeline that Perfetto opens, as JSON in the Trace Event Format: calls and NVTX "
+        "ranges by thread, operations by stream with an arrow from their call, and each GPU's "
+        "gaps, "
+        "named after their main cause. A slice's details give its source line.\n"
+        "The file holds the whole run with its steady part marked, or with --range only what "
+        "touches that range. Several traces share one time axis.",
+    .shared = SHARED_SCOPE | SHARED_OUTPUT,
+    .examples =
+        (const struct example[]){
+            {"gapprof export trace.sqlite -o trace.json", "open it at https://ui.perfetto.dev"},
+            {"gapprof export traces/ --range step -o - | gzip >job.json.gz", "all ranks, in part"},
+            {0}},
+    .run = run_export,
+};

@@ -1,0 +1,56 @@
+// Streams the Trace Event Format, the JSON that Perfetto and chrome://tracing open.
+//
+// The format knows only processes and threads, and a thread's slices must nest. So a group here is
+// a process, and a track is as many threads ("lanes") as its overlapping slices need. Their ids
+// count up, which is also the order in which viewers show them.
+#pragma once
+
+#include "analyzer/base/memory.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+struct event_file {
+    FILE *stream;
+    int64_t offset_ns; // added to every time
+    int64_t last_id;   // of groups and lanes
+    int64_t arrows;
+    bool has_details; // the open slice has one already
+};
+
+struct track {
+    int64_t group;
+    const char *name;
+    bool nests; // a slice may lie inside another, as NVTX ranges do
+    struct lane {
+        int64_t id;
+        int64_t *open_ends_ns; // of the slices that later ones may lie in, outermost first
+    } * lanes;
+};
+
+// Where a slice starts, for arrows.
+struct anchor {
+    int64_t group, lane, time_ns;
+};
+
+struct event_file events_begin(FILE *stream);
+void events_end(struct event_file *file);
+
+int64_t events_add_group(struct event_file *file, const char *name);
+// Gives the track its first lane now, to fix its place. Otherwise its first slice does that.
+void events_show_track(struct event_file *file, struct track *track);
+void track_release(struct track *track);
+
+// What slices of one kind share, encoded once: a name, a category and an object of details, which
+// is released. The caller frees the result.
+char *events_encode_heading(const char *name, const char *category, json_t *details);
+
+// A track's slices come in order of their start. Details may follow, until the slice is closed.
+struct anchor events_open_slice(struct event_file *file, struct track *track, const char *heading,
+                                int64_t start_ns, int64_t end_ns);
+void events_add_number(struct event_file *file, const char *plain_key, int64_t number);
+void events_close_slice(struct event_file *file);
+
+// Both slices have been written.
+void events_add_arrow(struct event_file *file, struct anchor from, struct anchor to);
