@@ -1,5 +1,8 @@
 // Every command, in the order of --help. The includer defines COMMAND.
 
+COMMAND(run)
+COMMAND(report)
+COMMAND(summary)
 COMMAND(export)
 COMMAND(import)
 COMMAND(help)

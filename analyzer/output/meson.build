@@ -1,4 +1,7 @@
 analyzer_sources += files(
+  'html.c',
+  'html_data.c',
+  'html_timeline.c',
   'json.c',
   'json_values.c',
   'summary_table.c',
@@ -10,3 +13,5 @@ analyzer_sources += files(
   'text_findings.c',
   'text_tables.c',
 )
+
+subdir('html')

@@ -5,6 +5,8 @@
 #include "analyzer/report/verdict.h"
 #include "analyzer/sites/names.h"
 
+#include <string.h>
+
 // What fits one screen.
 enum { BRIEF_LINES = 6, BRIEF_PAIRS = 4, BRIEF_LEDGERS = 4 };
 
@@ -95,10 +97,10 @@ static void add_side(struct table *table, const struct report_place *place, cons
 static void write_gaps(const struct report *report, const struct report_device *device,
                        enum text_detail detail, struct terminal *out) {
     static const struct column columns[] = {
-        {"", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"line", .left = true, .elastic = true, .style = STYLE_PLACE},
         {"after", .left = true, .elastic = true},
-        {"", .left = true, .elastic = true, .style = STYLE_PLACE},
-        {"until", .left = true, .elastic = true},
+        {"next line", .left = true, .elastic = true, .style = STYLE_PLACE},
+        {"before", .left = true, .elastic = true},
         {.title = "gaps"},
         {.title = "median"},
         {.title = "p95"},
@@ -152,11 +154,15 @@ static void write_all_gaps(const struct report *report, enum text_detail detail,
 }
 
 static void add_copies(struct table *table, const struct report_transfer *transfer,
-                       const char *sizes, const struct report_size_class *copies, bool first) {
-    table_cell(table, "%s", first ? direction_noun(transfer->direction) : "");
+                       const struct report_size_class *copies) {
+    table_cell(table, "%s", direction_noun(transfer->direction));
     table_cell(table, "%s",
-               first && transfer->memory != MEMORY_UNKNOWN ? memory_word(transfer->memory) : "");
-    table_cell(table, "%s", sizes);
+               transfer->memory == MEMORY_UNKNOWN ? "" : memory_word(transfer->memory));
+    struct figure least = format_size(copies->least_bytes), most = format_size(copies->most_bytes);
+    if (!strcmp(least.text, most.text))
+        table_cell(table, "%s", most.text);
+    else
+        table_cell(table, "%s to %s", least.text, most.text);
     count_cell(table, copies->count);
     table_cell(table, "%s", format_size(copies->size_bytes).text);
     time_cell(table, copies->device_ns);
@@ -166,34 +172,28 @@ static void add_copies(struct table *table, const struct report_transfer *transf
                    : "");
 }
 
-static const char *sizes_between(struct arena *arena, const struct report_size_class *first,
-                                 const struct report_size_class *last) {
-    if (first->up_to_bytes <= LEAST_CLASS_BYTES)
-        return arena_printf(arena, "up to %s", format_size(last->up_to_bytes).text);
-    return arena_printf(arena, "%s to %s", format_size(first->up_to_bytes / 4).text,
-                        format_size(last->up_to_bytes).text);
-}
-
 static void write_transfers(const struct report *report, enum text_detail detail,
                             struct terminal *out) {
     static const struct column columns[] = {
-        {"", .left = true}, {"memory", .left = true}, {"size", .left = true}, {.title = "copies"},
+        {"", .left = true}, {"memory", .left = true}, {.title = "each"},      {.title = "copies"},
         {.title = "bytes"}, {.title = "on the GPU"},  {.title = "bandwidth"}, {0},
     };
     if (!report->transfers)
         return;
     struct table table = {.columns = columns};
     FOR_EACH (transfer, report->transfers) {
-        const struct report_size_class *classes = transfer->classes;
-        struct report_size_class all = {0, transfer->count, transfer->size_bytes,
-                                        transfer->device_ns};
+        struct report_size_class all = {
+            .count = transfer->count,
+            .size_bytes = transfer->size_bytes,
+            .device_ns = transfer->device_ns,
+            .least_bytes = transfer->classes[0].least_bytes,
+            .most_bytes = arrlast(transfer->classes).most_bytes,
+        };
         if (detail == TEXT_BRIEF)
-            add_copies(&table, transfer, sizes_between(&table.arena, classes, &arrlast(classes)),
-                       &all, true);
+            add_copies(&table, transfer, &all);
         else
-            FOR_EACH (class, classes)
-                add_copies(&table, transfer, sizes_between(&table.arena, class, class), class,
-                           class == classes);
+            FOR_EACH (class, transfer->classes)
+                add_copies(&table, transfer, class);
     }
     text_heading(out, "Transfers", 0, 0);
     table_print(&table, out, INDENT);

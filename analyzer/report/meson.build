@@ -8,6 +8,10 @@ analyzer_sources += files(
   'site_table.c',
   'standout.c',
   'summary.c',
+  'timeline.c',
+  'timeline_lanes.c',
+  'timeline_plan.c',
+  'timeline_subjects.c',
   'transfers.c',
   'verdict.c',
 )

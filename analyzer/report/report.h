@@ -106,9 +106,6 @@ struct report_device {
     struct report_gap_pair *pairs;
 };
 
-// Below this all sizes cost the same, so they are one class.
-enum { LEAST_CLASS_BYTES = 256 };
-
 struct report_transfer {
     enum direction direction;
     enum memory memory;
@@ -116,6 +113,7 @@ struct report_transfer {
     struct report_size_class {
         int64_t up_to_bytes; // powers of four
         int64_t count, size_bytes, device_ns;
+        int64_t least_bytes, most_bytes; // of one copy
     } * classes;
 };
 

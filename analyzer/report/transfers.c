@@ -2,6 +2,9 @@
 
 #include "analyzer/report/counted.h"
 
+// Below this all sizes cost the same, so they are one class.
+enum { LEAST_CLASS_BYTES = 256 };
+
 // Rows are kept in order of direction and memory kind, and classes in order of size.
 static struct report_transfer *row_for(struct report *report, enum direction direction,
                                        enum memory memory) {
@@ -24,11 +27,14 @@ static void add_to_row(struct report_transfer *row, const struct report_size_cla
     ptrdiff_t at = 0;
     while (at < arrlen(row->classes) && row->classes[at].up_to_bytes < part->up_to_bytes)
         at++;
-    struct report_size_class empty = {.up_to_bytes = part->up_to_bytes, .device_ns = UNKNOWN};
+    struct report_size_class empty = {
+        .up_to_bytes = part->up_to_bytes, .device_ns = UNKNOWN, .least_bytes = INT64_MAX};
     if (at == arrlen(row->classes) || row->classes[at].up_to_bytes != part->up_to_bytes)
         arrins(row->classes, at, empty);
     struct report_size_class *class = &row->classes[at];
     class->count += part->count;
+    class->least_bytes = min_i64(class->least_bytes, part->least_bytes);
+    class->most_bytes = max_i64(class->most_bytes, part->most_bytes);
     class->size_bytes = figure_add(class->size_bytes, part->size_bytes);
     class->device_ns = figure_add(class->device_ns, part->device_ns);
     row->count += part->count;
@@ -55,7 +61,7 @@ static void count_copies(struct report *report, struct copies copies) {
         up_to_bytes *= 4;
     struct report_transfer *row = row_for(report, copies.direction, copies.memory);
     add_to_row(row, &(struct report_size_class){up_to_bytes, copies.count, copies.size_bytes,
-                                                copies.device_ns});
+                                                copies.device_ns, each_bytes, each_bytes});
     int64_t small_count = each_bytes <= report->options.small_bytes ? copies.count : 0;
     row->small_count += small_count;
     if (!copies.site)

@@ -1,0 +1,85 @@
+#include "analyzer/commands/analysis.h"
+#include "analyzer/commands/beside.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/output/html.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/text.h"
+#include "analyzer/report/verdict.h"
+
+static bool write_report(const struct arguments *arguments, const char **paths, FILE *stream,
+                         struct error *error) {
+    struct report report;
+    if (!analysis_report(&report, paths, arguments->report, error))
+        return false;
+    struct terminal out = terminal_on(stream);
+    if (arguments->format == FORMAT_HTML)
+        html_write(&report, stream);
+    else if (arguments->format == FORMAT_JSON)
+        json_print(json_of_report(&report), stream);
+    else
+        text_write(&report, arguments_value(arguments, "all") ? TEXT_ALL : TEXT_BRIEF, &out);
+    report_destroy(&report);
+    return true;
+}
+
+static bool report_at_exit(const struct arguments *arguments, const char **paths,
+                           struct error *error) {
+    if (arguments->output || arguments_value(arguments, "format"))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--at-exit names its own files, so it takes neither -o nor --format");
+    struct report_options options = arguments->report;
+    options.with_timeline = true;
+    struct report report;
+    if (!analysis_report(&report, paths, options, error))
+        return false;
+    struct verdict verdict = verdict_of(&report, &report.arena);
+    terminal_say("%s", verdict.headline);
+    if (verdict.advice)
+        terminal_say("%s", verdict.advice);
+    bool written = beside_write_reports(&report, error);
+    report_destroy(&report);
+    return written;
+}
+
+static bool run_report(const struct arguments *arguments, struct error *error) {
+    struct inputs inputs = {0};
+    struct destination to;
+    bool ok = inputs_add_all(&inputs, arguments->operands, error);
+    if (ok && arguments_value(arguments, "at-exit"))
+        ok = report_at_exit(arguments, inputs.paths, error);
+    else if (ok)
+        ok = destination_open(&to, arguments->output, inputs.paths, error) &&
+             destination_close(&to, write_report(arguments, inputs.paths, to.stream, error), error);
+    inputs_release(&inputs);
+    return ok;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "TRACE|FOLDER…",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .summary = "say where the GPU's time went, and what to fix",
+    .description = "Says where the GPU's time went, which source lines are responsible, and what "
+                   "each fix would save. Several traces, or a folder of them, give one report for "
+                   "the whole job.\n"
+                   "It looks at the steady part of the run, where the work repeats, and lists "
+                   "start-up apart. Counts cover the whole capture, or the range.",
+    .shared = SHARED_SCOPE | SHARED_SMALL | SHARED_NO_SOURCE | SHARED_HTML | SHARED_OUTPUT,
+    .flags =
+        (const struct flag[]){
+            {"all", NULL, "show every finding, line, gap and size class in the text", 'a'},
+            {"at-exit", NULL, "write .txt and .html beside the trace, as the recorder does", 0},
+            {0},
+        },
+    .examples =
+        (const struct example[]){
+            {"gapprof report app.sqlite", "the verdict and the first findings"},
+            {"gapprof report app.sqlite --range step --all", "everything about one NVTX range"},
+            {"gapprof report traces/ -o job.html --no-source", "one page for a job, to pass on"},
+            {0},
+        },
+    .run = run_report,
+};

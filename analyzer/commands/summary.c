@@ -1,0 +1,63 @@
+#include "analyzer/commands/analysis.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/output/summary_table.h"
+
+struct summing {
+    struct summary summary;
+    struct scope scope;
+};
+
+static bool add_model(const struct model *model, void *context, struct error *error) {
+    struct summing *summing = context;
+    return summary_add(&summing->summary, model, summing->scope, error);
+}
+
+static bool write_summary(const struct arguments *arguments, const char **paths, FILE *stream,
+                          struct error *error) {
+    struct summing summing = {.scope = arguments->report.scope};
+    struct left_out left_out;
+    if (!analysis_each_model(paths, add_model, &summing, &left_out, error))
+        return false;
+    summing.summary.incomplete |= left_out.unreadable;
+    struct terminal out = terminal_on(stream);
+    if (arguments->format == FORMAT_JSON)
+        json_print(json_of_summary(&summing.summary), stream);
+    else
+        summary_write_text(&summing.summary, &out);
+    arrfree(left_out.errors);
+    summary_release(&summing.summary);
+    return true;
+}
+
+static bool run_summary(const struct arguments *arguments, struct error *error) {
+    struct inputs inputs = {0};
+    struct destination to;
+    bool ok =
+        inputs_add_all(&inputs, arguments->operands, error) &&
+        destination_open(&to, arguments->output, inputs.paths, error) &&
+        destination_close(&to, write_summary(arguments, inputs.paths, to.stream, error), error);
+    inputs_release(&inputs);
+    return ok;
+}
+
+const struct command summary_command = {
+    .name = "summary",
+    .operands = "TRACE|FOLDER…",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .summary = "list GPU activities and API calls, as nvprof did",
+    .description = "Prints nvprof's table: the time, count, mean, least and most for each kernel, "
+                   "kind of copy and CUDA call. It covers the whole capture unless a range is "
+                   "named, and adds up several traces.",
+    .shared = SHARED_SCOPE | SHARED_JSON | SHARED_OUTPUT,
+    .examples =
+        (const struct example[]){
+            {"gapprof summary app.sqlite", "the whole run"},
+            {"gapprof summary app.sqlite --range step --format json",
+             "one NVTX range, for a script"},
+            {0},
+        },
+    .run = run_summary,
+};
