@@ -1,9 +1,9 @@
+#include "analyzer/commands/analysis.h"
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/destination.h"
 #include "analyzer/commands/inputs.h"
 #include "analyzer/output/perfetto.h"
 #include "analyzer/output/terminal.h"
-#include "analyzer/sites/sites.h"
 #include "trace/reader.h"
 
 // From about here a browser tab runs out of memory.
@@ -41,26 +41,29 @@ static int64_t offset_of(const struct model *model, int64_t first_unix_ns) {
     return model->origin_unix_ns - first_unix_ns;
 }
 
+struct timeline_export {
+    struct event_file file;
+    struct scope scope;
+    int64_t first_unix_ns;
+};
+
+static bool add_process(const struct model *model, void *context, struct error *error) {
+    struct timeline_export *export = context;
+    if (!arrlen(model->calls) && !arrlen(model->ops))
+        return error_set(error, STATUS_NO_ACTIVITY, "%s holds no CUDA activity", model->path);
+    export->file.offset_ns = offset_of(model, export->first_unix_ns);
+    return perfetto_write_process(&export->file, model, export->scope, error);
+}
+
 static bool write_timeline(FILE *stream, const char **paths, struct scope scope,
                            struct error *error) {
-    int64_t first_unix_ns = first_origin(paths);
-    struct event_file file = events_begin(stream);
-    bool any_activity = false;
-    FOR_EACH (path, paths) {
-        struct model model;
-        if (!sites_load_model(&model, *path, error))
-            return false;
-        bool active = arrlen(model.calls) || arrlen(model.ops);
-        file.offset_ns = offset_of(&model, first_unix_ns);
-        bool written = !active || perfetto_write_process(&file, &model, scope, error);
-        model_destroy(&model);
-        if (!written)
-            return false;
-        any_activity |= active;
-    }
-    events_end(&file);
-    return any_activity ||
-           error_set(error, STATUS_NO_ACTIVITY, "%s holds no CUDA activity", paths[0]);
+    struct timeline_export export = {{.stream = stream}, scope, first_origin(paths)};
+    struct left_out left_out;
+    if (!analysis_each_model(paths, add_process, &export, &left_out, error))
+        return false;
+    arrfree(left_out.errors);
+    events_end(&export.file);
+    return true;
 }
 
 static bool export_inputs(const struct arguments *arguments, const char **paths,

@@ -12,6 +12,8 @@ enum {
     ENCODING = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY,
 };
 
+static const char FILE_START[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n";
+
 // The format counts in microseconds.
 static void print_time(FILE *stream, const char *key, int64_t time_ns) {
     fprintf(stream, ",\"%s\":%" PRId64 ".%03d", key, time_ns / 1000, (int)(time_ns % 1000));
@@ -39,15 +41,10 @@ static void print_name(struct event_file *file, const char *subject, int64_t gro
                   (json_int_t)id),
     };
     for (size_t i = 0; i < COUNT_OF(events); i++) {
-        fputs(id == 1 && i == 0 ? "\n" : ",\n", file->stream);
+        fputs(id == 1 && i == 0 ? FILE_START : ",\n", file->stream);
         json_dumpf(events[i], file->stream, ENCODING);
         json_decref(events[i]);
     }
-}
-
-struct event_file events_begin(FILE *stream) {
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", stream);
-    return (struct event_file){.stream = stream};
 }
 
 void events_end(struct event_file *file) {

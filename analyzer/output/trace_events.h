@@ -1,4 +1,4 @@
-// Streams the Trace Event Format, the JSON that Perfetto and chrome://tracing open.
+// Streams the Trace Event Format, the JSON that Perfetto opens.
 //
 // The format knows only processes and threads, and a thread's slices must nest. So a group here is
 // a process, and a track is as many threads ("lanes") as its overlapping slices need. Their ids
@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+// Start with {.stream = stream}.
 struct event_file {
     FILE *stream;
     int64_t offset_ns; // added to every time
@@ -34,10 +35,10 @@ struct anchor {
     int64_t group, lane, time_ns;
 };
 
-struct event_file events_begin(FILE *stream);
+// The first group begins the file, so nothing is written until there is something to show.
+int64_t events_add_group(struct event_file *file, const char *name);
 void events_end(struct event_file *file);
 
-int64_t events_add_group(struct event_file *file, const char *name);
 // Gives the track its first lane now, to fix its place. Otherwise its first slice does that.
 void events_show_track(struct event_file *file, struct track *track);
 void track_release(struct track *track);
