@@ -1,5 +1,6 @@
 #include "analyzer/commands/analysis.h"
 
+#include "analyzer/base/progress.h"
 #include "analyzer/output/terminal.h"
 #include "analyzer/report/build.h"
 #include "analyzer/report/job.h"
@@ -20,7 +21,9 @@ bool analysis_each_model(const char **paths,
                          bool (*use)(const struct model *, void *context, struct error *),
                          void *context, struct left_out *left_out, struct error *error) {
     *left_out = (struct left_out){0};
+    struct progress progress = progress_begin("Reading the traces");
     FOR_EACH (path, paths) {
+        progress_show(&progress, (double)(path - paths) / (double)arrlen(paths));
         struct model model;
         struct error failure = {0};
         bool loaded = sites_load_model(&model, *path, &failure);
@@ -30,6 +33,7 @@ bool analysis_each_model(const char **paths,
             model_destroy(&model);
         left_out->unreadable |= !loaded && failure.status != STATUS_NO_ACTIVITY;
     }
+    progress_end(&progress);
     if (arrlen(left_out->errors) < arrlen(paths)) {
         complain(left_out->errors);
         return true;
@@ -42,17 +46,17 @@ bool analysis_each_model(const char **paths,
     return false;
 }
 
-struct job_in_progress {
+struct joining {
     struct job job;
     struct report_options options;
 };
 
 static bool add_to_job(const struct model *model, void *context, struct error *error) {
-    struct job_in_progress *progress = context;
+    struct joining *joining = context;
     struct report part;
-    if (!report_build(&part, model, progress->options, error))
+    if (!report_build(&part, model, joining->options, error))
         return false;
-    job_add(&progress->job, &part);
+    job_add(&joining->job, &part);
     return true;
 }
 
@@ -88,12 +92,12 @@ bool analysis_report(struct report *report, const char **paths, struct report_op
     if (arrlen(paths) == 1)
         return report_on_one(report, paths[0], options, error);
 
-    struct job_in_progress progress = {.options = options};
-    progress.options.with_timeline = false;
+    struct joining joining = {.options = options};
+    joining.options.with_timeline = false;
     struct left_out left_out;
-    if (!analysis_each_model(paths, add_to_job, &progress, &left_out, error))
+    if (!analysis_each_model(paths, add_to_job, &joining, &left_out, error))
         return false;
-    *report = job_finish(&progress.job);
+    *report = job_finish(&joining.job);
     report->complete &= !left_out.unreadable;
     FOR_EACH (failure, left_out.errors)
         report_note(report, "Left out %s", failure->message);

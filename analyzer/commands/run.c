@@ -5,14 +5,17 @@
 #include "analyzer/output/text.h"
 #include "trace/settings.h"
 
+#include <limits.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { STATUS_OF_SIGNAL_ZERO = 128 }; // as in a shell
 
-// How many processes a launcher started: Open MPI, MPICH and Intel MPI, MVAPICH, srun, torchrun.
+// How many processes a launcher started: Open MPI, MPICH and Intel MPI, MVAPICH, srun, torchrun,
+// PALS.
 static const char *const job_size_variables[] = {
     "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",         "MV2_COMM_WORLD_SIZE",
-    "SLURM_STEP_NUM_TASKS", "LOCAL_WORLD_SIZE",
+    "SLURM_STEP_NUM_TASKS", "LOCAL_WORLD_SIZE", "PALS_LOCAL_SIZE",
 };
 
 static void add_setting_flags(struct flag **flags) {
@@ -39,6 +42,19 @@ static bool is_switched_on(const struct arguments *arguments, enum setting_id id
     return value && parse_switch(value, &on) && on;
 }
 
+// The command may change folder before it starts the process that is recorded.
+static const char *anchored(struct arena *arena, const char *pattern) {
+    char folder[PATH_MAX];
+    bool may_be_absolute = *pattern == '/' || !strncmp(pattern, "%q{", strlen("%q{"));
+    if (may_be_absolute || !getcwd(folder, sizeof folder))
+        return pattern;
+    char *escaped = arena_zeroed(arena, strlen(folder) + 1, 2), *out = escaped;
+    for (const char *in = folder; *in; in++)
+        if ((*out++ = *in) == '%')
+            *out++ = '%';
+    return arena_printf(arena, "%s/%s", escaped, pattern);
+}
+
 // A mistake is refused now, rather than after a run that recorded the wrong thing.
 static bool pass_settings(const struct arguments *arguments, struct injection *injection,
                           struct error *error) {
@@ -51,7 +67,9 @@ static bool pass_settings(const struct arguments *arguments, struct injection *i
             return error_set(error, STATUS_BAD_INPUT, "%s%s is '%s'; expected %s",
                              from_flag ? "--" : "", from_flag ? setting->flag : setting->variable,
                              value, expected);
-        if (from_flag)
+        if (value && id == SETTING_OUTPUT)
+            value = anchored(&injection->arena, value);
+        if (value)
             arrput(injection->variables, ((struct variable){setting->variable, value}));
     }
     return true;

@@ -12,7 +12,8 @@ enum { BRIEF_LINES = 6, BRIEF_PAIRS = 4, BRIEF_LEDGERS = 4 };
 
 enum {
     INDENT = 2,
-    LEAST_LINE_PERCENT = 1, // of idle time, for a line that ran only once to be worth its row
+    LEAST_REPEATS = 10,     // set-up code makes a call a few times; a loop, more often
+    LEAST_LINE_PERCENT = 1, // of idle time
 };
 
 void text_heading(struct terminal *out, const char *heading, ptrdiff_t shown, ptrdiff_t count) {
@@ -47,6 +48,15 @@ static void add_line(struct table *table, const struct report_site *site) {
     table_cell(table, "%s", site->idle_ns > 0 ? cause_word(main_cause(site->cause_ns)) : "");
 }
 
+// One screen leaves out the calls of start-up, unless they left the GPU idle in the window.
+static bool earns_a_row(const struct report *report, const struct report_site *site,
+                        int64_t idle_ns) {
+    if (!report->devices || site->calls >= LEAST_REPEATS * arrlen(report->processes))
+        return true;
+    return site->idle_ns > idle_ns / 100 * LEAST_LINE_PERCENT ||
+           (site->work && (site->idle_ns > 0 || report->window_kind != WINDOW_STEADY));
+}
+
 static void write_lines(const struct report *report, enum text_detail detail,
                         struct terminal *out) {
     static const struct column columns[] = {
@@ -67,9 +77,7 @@ static void write_lines(const struct report *report, enum text_detail detail,
     ptrdiff_t shown = 0, most = report->devices ? BRIEF_LINES : 3 * BRIEF_LINES;
     struct table table = {.columns = columns};
     FOR_EACH (site, report->sites) {
-        bool matters = site->calls > arrlen(report->processes) || site->work || !report->devices ||
-                       site->idle_ns > idle_ns / 100 * LEAST_LINE_PERCENT;
-        if (detail == TEXT_ALL || (matters && shown < most)) {
+        if (detail == TEXT_ALL || (shown < most && earns_a_row(report, site, idle_ns))) {
             add_line(&table, site);
             shown++;
         }

@@ -70,9 +70,10 @@ static void add_process(struct report *report, const struct model *model) {
         .copy_ns = UNKNOWN,
         .idle_ns = UNKNOWN,
     };
-    if (model->origin_unix_ns != UNKNOWN && arrlen(model->ops)) {
-        process.start_unix_ns = figure_add(model->origin_unix_ns, model->ops[0].start_ns);
-        process.end_unix_ns = figure_add(model->origin_unix_ns, arrlast(model->ops).end_ns);
+    if (model->origin_unix_ns != UNKNOWN) {
+        int64_t start_ns = arrlen(model->calls) ? model->calls[0].start_ns : model->ops[0].start_ns;
+        process.start_unix_ns = figure_add(model->origin_unix_ns, start_ns);
+        process.end_unix_ns = figure_add(model->origin_unix_ns, model->end_ns);
     }
     FOR_EACH (device, report->devices) {
         process.kernel_ns = figure_add(process.kernel_ns, device->time.kernel_ns);

@@ -127,7 +127,7 @@ struct report_process {
     const char *path, *program, *command, *host;
     int pid, rank;
     int64_t baseline_ns;
-    int64_t start_unix_ns, end_unix_ns;  // of its first and last operation
+    int64_t start_unix_ns, end_unix_ns;  // of its use of CUDA
     int64_t kernel_ns, copy_ns, idle_ns; // summed over its devices
     int64_t calls, call_ns;
     struct report_saving together;

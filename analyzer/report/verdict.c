@@ -7,7 +7,7 @@
 
 enum {
     MOST_CAUSES = 3,
-    LEAST_CAUSE_PERCENT = 2,    // of idle time; a smaller cause only lengthens the sentence
+    LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
 };
 
@@ -44,6 +44,7 @@ bool finding_leads(const struct report_finding *finding) {
 struct totals {
     struct time_split time;
     const struct report_device *longest; // by window
+    int64_t devices;                     // that worked in the window
     int64_t pageable_copy_ns;
     double occupied_ns, rated_kernel_ns;
 };
@@ -52,6 +53,7 @@ static struct totals totals_of(const struct report *report) {
     struct totals totals = {.longest = report->devices};
     FOR_EACH (device, report->devices) {
         time_split_add(&totals.time, &device->time);
+        totals.devices += device->time.window_ns > 0;
         totals.pageable_copy_ns = figure_add(totals.pageable_copy_ns, device->pageable_copy_ns);
         if (device->time.window_ns > totals.longest->time.window_ns)
             totals.longest = device;
@@ -102,10 +104,9 @@ static const char *headline_of_calls(const struct report *report, struct arena *
                                                 : "the GPU's side was not recorded");
 }
 
-static const char *explain_idle(const struct report *report, const struct totals *totals,
-                                struct arena *arena) {
+static const char *explain_idle(const struct totals *totals, struct arena *arena) {
     struct time_split left = totals->time;
-    int64_t devices = arrlen(report->devices);
+    int64_t devices = totals->devices;
     const char *causes = NULL;
     for (int listed = 0; listed < MOST_CAUSES; listed++) {
         enum cause most = main_cause(left.cause_ns);
@@ -126,12 +127,11 @@ static const char *explain_idle(const struct report *report, const struct totals
                         format_time(totals->longest->gaps.median_ns).text);
 }
 
-static const char *explain_busy(const struct report *report, const struct totals *totals,
-                                struct arena *arena) {
+static const char *explain_busy(const struct totals *totals, struct arena *arena) {
     const char *text = NULL;
     if (totals->pageable_copy_ns > totals->time.window_ns / 100 * LEAST_PAGEABLE_PERCENT)
         text = arena_printf(arena, "%s (%s) in pageable copies that no kernel hides",
-                            format_time(totals->pageable_copy_ns / arrlen(report->devices)).text,
+                            format_time(totals->pageable_copy_ns / totals->devices).text,
                             format_share(totals->pageable_copy_ns, totals->time.window_ns).text);
     if (totals->rated_kernel_ns > 0) {
         const int64_t million = 1000000;
@@ -145,7 +145,9 @@ static const char *explain_busy(const struct report *report, const struct totals
 
 static const char *explain_scope(const struct report *report, const struct report_device *device,
                                  struct arena *arena) {
-    const char *text = "Covers the whole run, from first operation to last";
+    const char *text = report->options.scope.whole
+                           ? "Covers the whole run, from first operation to last"
+                           : "Nothing repeats, so this covers the run from first operation to last";
     if (report->window_kind == WINDOW_RANGE) {
         text = arena_printf(arena, "Covers the NVTX range '%s'", report->options.scope.range);
     } else if (report->window_kind == WINDOW_STEADY) {
@@ -200,8 +202,8 @@ struct verdict verdict_of(const struct report *report, struct arena *arena) {
                                  format_share(time->kernel_ns, time->window_ns).text,
                                  format_share(time->copy_ns, time->window_ns).text,
                                  format_share(time->idle_ns, time->window_ns).text),
-        .idle = explain_idle(report, &totals, arena),
-        .busy = explain_busy(report, &totals, arena),
+        .idle = explain_idle(&totals, arena),
+        .busy = explain_busy(&totals, arena),
         .scope = explain_scope(report, totals.longest, arena),
         .advice = advise(report, arena),
     };

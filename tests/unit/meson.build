@@ -1,7 +1,9 @@
 unit_tests = [
   'format',
   'names',
+  'report_text',
   'sites',
+  'terminal',
 ]
 
 timeline = declare_dependency(dependencies: [analyzer, cmocka],

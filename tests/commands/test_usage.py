@@ -1,0 +1,47 @@
+"""Help, and one clear line for each mistake on the command line."""
+
+import re
+
+import pytest
+
+
+def test_every_command_has_help_with_an_example(gapprof):
+    overview = gapprof("--help").stdout
+    commands = re.findall(r"^  (\w+)", overview.split("Commands:")[1].split("Options:")[0], re.M)
+    assert {"run", "report", "summary"} <= set(commands)
+    for command in commands:
+        text = gapprof(command, "--help").stdout
+        assert text == gapprof("help", command).stdout
+        assert text.startswith(f"Usage: gapprof {command} ")
+        assert f"gapprof {command}" in text.split("Examples:")[1]
+        assert max(map(len, text.splitlines())) <= 100
+
+
+def test_version(gapprof):
+    assert re.fullmatch(r"gapprof \d+\.\d+\.\d+\n", gapprof("--version").stdout)
+
+
+@pytest.mark.parametrize("words, message", [
+    ("", "name a command"),
+    ("reprot", "did you mean 'report'?"),
+    ("--verison", "did you mean 'version'?"),
+    ("xyzzy", "there is no command 'xyzzy'; see gapprof --help"),
+    ("/bin/true", "as in: gapprof run /bin/true"),
+    ("report", "report needs TRACE|FOLDER…"),
+    ("report missing", "missing: No such file or directory"),
+    ("report t --rnage=x", "did you mean --range?"),
+    ("report t -x", "has no option -x"),
+    ("report t --range", "--range needs a value"),
+    ("report t --whole=1", "--whole takes no value"),
+    ("report t --whole --range x", "either --range or --whole"),
+    ("report t --format xml", "--format is text, json or html, not 'xml'"),
+    ("summary t --format html", "--format is text or json, not 'html'"),
+    ("report t --small 1x", "--small is a size such as 4096 or 64k, not '1x'"),
+    ("help a b", "help has no use for 'b'"),
+    ("run", "run needs COMMAND…"),
+    ("run --delay soon true", "--delay is 'soon'; expected a time such as"),
+    ("report \x1b[2J", "\\x1b[2J: No such file"),
+])
+def test_mistakes(gapprof, tmp_path, words, message):
+    [line] = gapprof(*words.split(), status=2, cwd=tmp_path).stderr.splitlines()
+    assert line.startswith("gapprof: ") and message in line

@@ -1,0 +1,211 @@
+"""What the report says about one process."""
+
+import json
+import os
+import re
+import shutil
+import socket
+
+import pytest
+from written_traces import write_loop, writing
+
+
+def calls_by_line(document):
+    return {site["line"]: site["calls"] for site in document["sites"]}
+
+
+def transfers(document):
+    return [(row["direction"], row["memory"], row["count"], row["small_count"], row["bytes"])
+            for row in document["transfers"]]
+
+
+def notes(document):
+    return " ".join(document["health"]["notes"])
+
+
+def test_the_whole_ledger(report, loop):
+    [device] = report(loop, "--whole")["devices"]
+    assert device["window_ns"] == 100 * 72_000 - 19_000
+    assert (device["kernel_ns"], device["copy_ns"]) == (100 * 5_000, 400 * 5_000)
+    assert sum(device["idle_causes"].values()) == device["idle_ns"] == 4_681_000
+    assert device["pageable_copy_ns"] == 300 * 5_000
+    assert device["occupancy"] == 0.25
+    assert device["gaps"] == {"count": 499, "total_ns": 4_681_000, "median_ns": 7_000,
+                              "p95_ns": 19_000}
+    longest = device["gap_pairs"][0]
+    assert (longest["before"]["line"], longest["before"]["work"]) == (12, "download of 1 MB")
+    assert (longest["after"]["line"], longest["count"], longest["median_ns"]) == (10, 99, 19_000)
+
+
+def test_counts_cover_the_whole_capture_whatever_the_window(report, loop):
+    document = report(loop)
+    assert document["window"] == "steady"
+    assert calls_by_line(document) == {10: 300, 11: 100, 12: 100, 13: 100}
+    assert transfers(document) == [("h2d", "pageable", 300, 300, 300 * 32768),
+                                   ("d2h", "pinned", 100, 0, 100 << 20)]
+    assert document["transfers"][0]["gb_per_s"] == pytest.approx(32768 / 5000)
+    assert sum(site["idle_ns"] for site in document["sites"]) == document["devices"][0]["idle_ns"]
+
+
+def test_counts_cover_only_a_range_that_is_asked_for(report, tmp_path):
+    with writing(tmp_path / "t") as trace:
+        for name in ("in", "out", "in"):
+            with trace.range(name):
+                trace.copy(10, "h2d", 100)
+                trace.launch(11 if name == "in" else 12)
+    document = report(tmp_path / "t", "--range", "in")
+    assert calls_by_line(document) == {10: 2, 11: 2}
+    assert transfers(document) == [("h2d", "pageable", 2, 2, 200)]
+
+
+def test_each_range_has_the_ledger_that_range_would_give(report, loop):
+    [listed] = report(loop)["ranges"]
+    [device] = report(loop, "--range", "pass")["devices"]
+    assert (listed.pop("name"), listed.pop("instances")) == ("pass", 100)
+    assert listed == {key: device[key] for key in listed}
+
+
+def test_numbered_ranges_are_cut_off_with_a_word(report, tmp_path):
+    with writing(tmp_path / "t") as trace:
+        for step in range(100):
+            with trace.range(f"step {step}"):
+                trace.compute(step)
+                trace.launch(10)
+    document = report(tmp_path / "t")
+    assert [row["name"] for row in document["ranges"]] == [f"step {n}" for n in range(99, 67, -1)]
+    assert "longest NVTX ranges" in notes(document)
+
+
+@pytest.mark.parametrize("small, count",
+                         [([], 1), (["--small", "65535"], 0), (["--small=1MiB"], 2)])
+def test_small_includes_its_limit(report, tmp_path, small, count):
+    with writing(tmp_path / "t") as trace:
+        trace.copy(10, "h2d", 65536)
+        trace.copy(10, "h2d", 65537)
+    [row] = report(tmp_path / "t", *small)["transfers"]
+    assert row["small_count"] == count
+    assert [size["up_to_bytes"] for size in row["size_classes"]] == [65536, 262144]
+
+
+def test_a_batch_counts_as_its_copies(report, tmp_path):
+    with writing(tmp_path / "t") as trace:
+        trace.copy(10, "h2d", 1 << 20, "pinned", "cudaMemcpyBatchAsync", copies=32)
+    assert transfers(report(tmp_path / "t")) == [("h2d", "pinned", 32, 32, 1 << 20)]
+
+
+@pytest.mark.parametrize("device_activity", [0, 1])
+def test_failed_and_captured_calls_are_not_transfers(report, tmp_path, device_activity):
+    with writing(tmp_path / "t", device_activity=device_activity) as trace:
+        trace.call("cudaMemcpy", 10, 1, "h2d", result=1)
+        trace.call("cudaStreamBeginCapture", 11, stream=20)
+        trace.call("cudaMemcpyAsync", 12, 2, "h2d", stream=20)
+        trace.call("cudaEventRecord", 13, stream=20, handle=5)
+        trace.call("cudaStreamWaitEvent", 14, stream=21, handle=5)
+        trace.call("cudaMemcpyAsync", 15, 4, "h2d", stream=21)
+        trace.call("cudaStreamEndCapture", 16, stream=20)
+        trace.copy(17, "h2d", 8, api="cudaMemcpyAsync", stream=21)
+    document = report(tmp_path / "t")
+    assert [(row["count"], row["bytes"]) for row in document["transfers"]] == [(1, 8)]
+    assert "1 call returned an error, cudaMemcpy at app.cu:10" in notes(document)
+
+
+def test_a_host_only_trace_makes_no_claim_about_idle_time(report, gapprof, tmp_path):
+    trace = write_loop(tmp_path / "t", device_activity=0)
+    document = report(trace)
+    assert document["devices"] == document["ranges"] == []
+    assert not document["health"]["device_activity"]
+    assert calls_by_line(document) == {10: 300, 11: 100, 12: 100, 13: 100}
+    assert transfers(document)[0] == ("h2d", "unknown", 300, 300, 300 * 32768)
+    assert {row["device_ns"] for row in document["transfers"] + document["sites"]} == {None}
+    assert {site["idle_ns"] for site in document["sites"]} == {None}
+    text = gapprof("report", trace, "--all").stdout
+    assert "host-only" in text and "nothing worth fixing" not in text
+    assert not re.search(r"idle \d|GPU idle|Idle", text)
+
+
+def test_health(report, loop, tmp_path):
+    assert report(loop)["health"]["complete"]
+    with writing(tmp_path / "t", complete=0) as trace:
+        trace.call("cudaMallocManaged", 10, 4096)
+        trace.launch(11)
+        trace.insert("periods", kind=1, thread=0, start_ns=0, end_ns=10, lost_records=12)
+    document = report(tmp_path / "t")
+    assert not document["health"]["complete"]
+    assert document["health"]["dropped_records"] == 12
+    for words in ("cut short", "dropped", "migrations are not measured"):
+        assert notes(document).count(words) == 1
+
+
+def test_a_program_that_still_runs_is_not_called_cut_short(report, tmp_path):
+    text = notes(report(write_loop(tmp_path / "t", complete=0, pid=os.getpid(),
+                                   host=socket.gethostname())))
+    assert "still running" in text and "cut short" not in text
+
+
+def test_a_trace_without_activity(gapprof, tmp_path):
+    with writing(tmp_path / "t"):
+        pass
+    for command in ("report", "summary"):
+        assert "no CUDA activity" in gapprof(command, tmp_path / "t", status=3).stderr
+
+
+def test_the_text_shows_each_line_with_its_count(gapprof, loop):
+    text = gapprof("report", loop, "--whole").stdout
+    assert text.startswith("app on Test GPU: 7.2 ms, of which kernels 7%, copies 28%, idle 65%\n")
+    for row in (r"app.cu:10 +cudaMemcpy +upload of 32 KB +300 ",
+                r"app.cu:11 +cudaLaunchKernel +kernel step +100 ",
+                r"app.cu:13 +cudaDeviceSynchronize +100 ",
+                r"app.cu:12 +download of 1 MB +app.cu:10 +upload of 32 KB +99 +19 µs"):
+        assert re.search(row, text), text
+
+
+def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path):
+    with writing(tmp_path / "t") as trace:
+        for caller in (20, 21, 21) * 10:
+            trace.copy(5, "h2d", 64, caller=caller)
+    text = gapprof("report", tmp_path / "t").stdout
+    assert re.search(r"app.cu:5 ← app.cu:20 .* 10 ", text)
+    assert re.search(r"app.cu:5 ← app.cu:21 .* 20 ", text)
+
+
+def test_names_stay_text(gapprof, report, tmp_path):
+    name = "a\x1b[2J\x9b\u202e\n%s%n\"</script>"
+    with writing(tmp_path / "t", gpu=name, program=name) as trace:
+        for label in (name, "other") * 10:
+            with trace.range(label):
+                trace.launch(10, name)
+    for command in (["report", "--all"], ["summary"], ["report", "--format=json"]):
+        text = gapprof(*command, tmp_path / "t").stdout
+        assert "%s%n" in text and not set(text) & set("\x1b\x9b\u202e")
+    assert report(tmp_path / "t")["devices"][0]["name"] == name
+
+
+def test_summary(gapprof, loop):
+    lines = [line.split() for line in gapprof("summary", loop).stdout.splitlines()]
+    assert lines[0] == "Type Time(%) Time Calls Avg Min Max Name".split()
+    assert lines[1] == ("GPU activities: 60.00% 1.5000ms 300 5.0000us 5.0000us 5.0000us "
+                        "[CUDA memcpy HtoD]").split()
+    document = json.loads(gapprof("summary", loop, "--format", "json").stdout)
+    assert [(row["name"], row["count"], row["total_ns"]) for row in document["api_calls"]] == [
+        ("cudaMemcpy", 400, 4_000_000), ("cudaDeviceSynchronize", 100, 1_000_000),
+        ("cudaLaunchKernel", 100, 1_000_000)]
+
+
+def test_real_runs_fit_the_schema_and_the_page(gapprof, report, root, tmp_path):
+    for export in (root / "tests/nsys").glob("*.sqlite"):
+        gapprof("import", export, "-o", tmp_path / f"nsys-{export.name}")
+    for trace in (root / "tests/traces").glob("*.sqlite"):
+        shutil.copy(trace, tmp_path)
+    traces = list(tmp_path.glob("*.sqlite"))
+    assert len(traces) >= 9
+    for trace in traces:
+        assert ("Nsight Systems" in notes(report(trace))) == trace.name.startswith("nsys-")
+        for line in gapprof("report", trace, "--all").stdout.splitlines():
+            assert len(line) <= 100 and line == line.rstrip(), line
+
+
+def test_the_schema_is_strict(report, schema, loop):
+    document = report(loop)
+    document["devices"][0]["extra"] = 1
+    del document["transfers"][0]["bytes"]
+    assert len(list(schema.iter_errors(document))) == 2

@@ -1,0 +1,181 @@
+// Findings in the outputs and in a job, on reports that are built by hand.
+#include "analyzer/output/json.h"
+#include "analyzer/output/text.h"
+#include "analyzer/report/job.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <string.h>
+
+static const int64_t MS = 1000000;
+
+static struct report report_of_rank(int rank, int64_t window_ns) {
+    struct report report = {.complete = true,
+                            .device_activity = true,
+                            .window_kind = WINDOW_WHOLE,
+                            .baseline_ns = window_ns,
+                            .together = {UNKNOWN, UNKNOWN, UNKNOWN}};
+    struct report_device device = {.properties = {.name = "H100", .id = rank},
+                                   .time = {.window_ns = window_ns, .kernel_ns = window_ns},
+                                   .occupancy = NAN};
+    struct report_process process = {.path = "t",
+                                     .program = "app",
+                                     .command = "",
+                                     .host = "",
+                                     .rank = rank,
+                                     .baseline_ns = window_ns,
+                                     .kernel_ns = window_ns,
+                                     .together = report.together};
+    arrput(report.devices, device);
+    arrput(report.processes, process);
+    return report;
+}
+
+static struct report_finding *add_finding(struct report *report, const char *id,
+                                          int64_t saving_ns) {
+    struct report_finding finding = {.id = id,
+                                     .rule = "small-transfers",
+                                     .title = id,
+                                     .cost_ns = 2 * saving_ns,
+                                     .headline = true,
+                                     .processes = 1};
+    struct report_site site = {.place = {"app.cu:32", "app.cu", "main", 32, false},
+                               .api = "cudaMemcpy",
+                               .source = "cudaMemcpy(d, h, n, kind);"};
+    struct report_fix fix = {.name = "merge",
+                             .change = "send each 12 as one copy",
+                             .saving = {saving_ns, saving_ns - 100 * MS, saving_ns + 100 * MS}};
+    arrput(finding.sites, site);
+    arrput(finding.fixes, fix);
+    arrput(report->findings, finding);
+    return &arrlast(report->findings);
+}
+
+// Destroys the report.
+static const char *text_of(struct report *report, enum text_detail detail) {
+    static char text[8192];
+    struct terminal out = {.stream = fmemopen(text, sizeof text, "w"), .width = 80};
+    text_write(report, detail, &out);
+    fclose(out.stream);
+    report_destroy(report);
+    return text;
+}
+
+TEST(a_finding_shows_its_line_evidence_and_each_kind_of_fix) {
+    struct report report = report_of_rank(-1, 3600 * MS);
+    report.together = (struct report_saving){2700 * MS, 2500 * MS, 2800 * MS};
+    struct report_finding *finding = add_finding(&report, "240 small uploads", 1600 * MS);
+    arrput(finding->evidence, "They are adjacent.");
+    struct report_fix fixes[] = {
+        {"async", .change = "issue the copies on a stream, and wait for them once for each step",
+         .condition = "the buffer stays unchanged", .saving = {400 * MS, -5 * MS, 500 * MS}},
+        {"flatten", .change = "copy it in one piece", .gains_nothing = true},
+        {"defer", .change = "download later", .doubt = "an upload follows each download",
+         .saving = {-3 * MS, UNKNOWN, UNKNOWN}},
+    };
+    arrput(fixes[0].with, "pin");
+    for (size_t i = 0; i < COUNT_OF(fixes); i++)
+        arrput(finding->fixes, fixes[i]);
+    assert_string_equal(
+        strstr(text_of(&report, TEXT_BRIEF), "1. "),
+        "1. 240 small uploads                                             small-transfers\n"
+        "   app.cu:32  cudaMemcpy(d, h, n, kind);\n"
+        "   They are adjacent.\n"
+        "   merge      send each 12 as one copy             saves 1.6 s (1.5–1.7 s)\n"
+        "   async+pin  issue the copies on a stream, and    saves 400 ms (-5.0 to 500 ms)\n"
+        "              wait for them once for each step\n"
+        "              Condition: the buffer stays unchanged\n"
+        "   flatten    copy it in one piece                 saves about 0%\n"
+        "   defer      download later                       costs 3.0 ms more\n"
+        "              Doubt: an upload follows each download\n"
+        "\n"
+        "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s).\n"
+        "More: gapprof explain merge, or gapprof report --all\n");
+}
+
+static struct report with_five_findings(void) {
+    struct report report = report_of_rank(-1, 3600 * MS);
+    const char *titles[] = {"first", "second", "third", "fourth"};
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        add_finding(&report, titles[i], 500 * MS);
+    add_finding(&report, "loading", 900 * MS)->startup = true;
+    return report;
+}
+
+TEST(one_screen_has_three_findings_in_full_and_start_up_apart) {
+    struct report report = with_five_findings();
+    const char *text = text_of(&report, TEXT_BRIEF);
+    assert_non_null(strstr(text, "3. third"));
+    assert_non_null(strstr(text, "findings\n  fourth  app.cu:32  merge saves 500 ms\n"));
+    assert_non_null(strstr(text, "start-up\n  loading  app.cu:32  merge saves 900 ms\n"));
+    assert_null(strstr(text, "nothing worth fixing"));
+    report = with_five_findings();
+    assert_non_null(strstr(text_of(&report, TEXT_ALL), "start-up\n\n5. loading"));
+}
+
+TEST(without_a_headline_there_is_nothing_worth_fixing) {
+    struct report report = report_of_rank(-1, 3600 * MS);
+    add_finding(&report, "slight", MS)->headline = false;
+    add_finding(&report, "loading", 900 * MS)->startup = true;
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "\nThere is nothing worth fixing.\n"));
+}
+
+TEST(a_saving_that_is_not_known_is_null) {
+    struct report report = report_of_rank(-1, 3600 * MS);
+    struct report_finding *finding = add_finding(&report, "id", 500 * MS);
+    finding->fixes[0].saving.high_ns = UNKNOWN;
+    json_t *json = json_of_finding(finding);
+    json_int_t line, saving_ns;
+    assert_int_equal(json_unpack(json, "{s[{sI}] s[{sI sn sn}]}", "sites", "line", &line, "fixes",
+                                 "saving_ns", &saving_ns, "high_ns", "condition"),
+                     0);
+    assert_int_equal(line, 32);
+    assert_int_equal(saving_ns, 500 * MS);
+    json_decref(json);
+    report_destroy(&report);
+}
+
+TEST(a_job_has_each_finding_once_with_the_figures_of_its_worst_rank) {
+    struct job job = {0};
+    const int64_t savings_ns[] = {300 * MS, 900 * MS, 400 * MS};
+    for (int rank = 0; rank < 3; rank++) {
+        struct report part = report_of_rank(rank, 2000 * MS);
+        add_finding(&part, "common", savings_ns[rank]);
+        if (rank == 2)
+            add_finding(&part, "rare", 1000 * MS);
+        job_add(&job, &part);
+    }
+    struct report report = job_finish(&job);
+    assert_int_equal(arrlen(report.findings), 2);
+    assert_string_equal(report.findings[0].id, "rare");
+    assert_int_equal(report.findings[1].fixes[0].saving.saving_ns, 900 * MS);
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF),
+                           "Found in 3 of 3 ranks; the figures are from rank 1."));
+}
+
+TEST(a_job_saves_no_more_than_its_slowest_rank_allows) {
+    struct report fixable = report_of_rank(0, 3000 * MS), other = report_of_rank(1, 2500 * MS);
+    fixable.processes[0].together = (struct report_saving){2000 * MS, 400 * MS, 2100 * MS};
+    struct job job = {0};
+    job_add(&job, &fixable);
+    job_add(&job, &other);
+    struct report report = job_finish(&job);
+    assert_int_equal(report.baseline_ns, 3000 * MS);
+    assert_int_equal(report.together.saving_ns, 500 * MS);
+    assert_int_equal(report.together.low_ns, 400 * MS);
+    assert_string_equal(report.standout,
+                        "Rank 0 stands out: 3.0 s in kernels, where the others take about 2.5 s.");
+    report_destroy(&report);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_finding_shows_its_line_evidence_and_each_kind_of_fix),
+        cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
+        cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
+        cmocka_unit_test(a_saving_that_is_not_known_is_null),
+        cmocka_unit_test(a_job_has_each_finding_once_with_the_figures_of_its_worst_rank),
+        cmocka_unit_test(a_job_saves_no_more_than_its_slowest_rank_allows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
