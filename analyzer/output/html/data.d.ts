@@ -13,9 +13,8 @@ export interface Limited {
 }
 
 export interface Report extends Limited {
-  verdict: { headline: string } & Record<"idle" | "busy" | "scope" | "standout" | "advice", string | null>;
+  verdict: { headline: string } & Record<"busy" | "scope" | "standout" | "advice", string | null>;
   health: Limited & { complete: boolean; device_activity: boolean; dropped_records: number; notes: string[] };
-  small_bytes: number;
   baseline_ns: number | null;
   together: Saving;
   processes: Process[];
@@ -57,6 +56,8 @@ export interface Place {
   file: string | null;
   line: number | null;
   function: string | null;
+  /** The label only describes the call, as in an import. */
+  stackless: boolean;
 }
 
 export interface PairSide extends Place {
@@ -89,6 +90,7 @@ export interface Site extends Place, Limited {
   device_ns: number | null;
   idle_ns: number | null;
   idle_causes: Record<string, number> | null;
+  via: string | null;
   previous_label: string | null;
   callers: Place[];
   source: string | null;
@@ -143,7 +145,6 @@ export interface Volume {
 export interface Transfer extends Volume {
   direction: string;
   memory: string;
-  small_count: number;
   size_classes: (Volume & { up_to_bytes: number })[];
 }
 

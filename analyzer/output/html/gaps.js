@@ -9,8 +9,8 @@ import { Table } from "./table.js";
 /** @import { PairSide, Report } from "./data.js" */
 
 /** @param {PairSide} side */
-function operation({ work, label, api }) {
-  return [expandable(work ?? api ?? ""), label && h("span", "muted", " · ", h("code", "", expandable(label)))];
+function operation({ work, label, api, stackless }) {
+  return [expandable(work ?? api ?? ""), label && !stackless && h("span", "muted", " · ", h("code", "", expandable(label)))];
 }
 
 /** @param {Report} report */

@@ -51,7 +51,8 @@ function ledgerOf(device) {
     h("span", "figure", formatTime(ns)), h("span", "figure muted", formatShare(ns, device.window_ns))));
   return [
     h("dl", "totals", total(keyed("kernel"), device.kernel_ns),
-      total(keyed("copy", "Copies that no kernel hides"), device.copy_ns), total("Idle", device.idle_ns)),
+      total(keyed("copy", "Copies that no kernel hides"), device.copy_ns), total("Idle", device.idle_ns),
+      device.gaps.count > 0 && h("div", "", h("dt", "", "Typical gap"), h("dd", "", h("strong", "", formatTime(device.gaps.median_ns))))),
     splitBar(device, false),
     causes.length > 0 && h("div", "", h("h4", "", "Idle time, by what the host was doing"), h("ul", "causes", causes)),
   ];
@@ -83,8 +84,8 @@ function severalLedgers(report) {
 /** @param {Report} report */
 export function ledgerSection(report) {
   if (!report.devices.some((device) => device.window_ns > 0)) return null;
-  const { scope, idle, busy } = report.verdict;
+  const { scope, busy } = report.verdict;
   return section("ledger", "Where the GPU's time went", scope,
     h("div", "panel", report.devices.length === 1 ? ledgerOf(report.devices[0]) : severalLedgers(report),
-      (idle || busy) && h("p", "fine", [idle, busy].filter(Boolean).join(" "))));
+      busy && h("p", "fine", busy)));
 }

@@ -2,7 +2,7 @@
 
 import { button, replace } from "./dom.js";
 
-const MAX_NAME_LENGTH = 64; // about half a line
+const MAX_NAME_LENGTH = 56; // about half a line
 
 /**
  * Replaces what is inside the outermost brackets with an ellipsis.

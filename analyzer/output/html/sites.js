@@ -25,8 +25,14 @@ function siteDetails(site) {
 }
 
 /** @param {Site} site */
-function callCell({ api, work, failed_calls }) {
-  return [h("code", "", expandable(api)), work && h("span", "muted", " · ", expandable(work)),
+function siteCell(site) {
+  const via = site.via && h("span", "muted", " from ", h("code", "", shortName(site.via)));
+  return disclosure("", [h("code", "", shortName(site.label ?? "")), via], () => siteDetails(site));
+}
+
+/** @param {Site} site */
+function callCell({ api, work, stackless, failed_calls }) {
+  return [h("code", "", expandable(api)), work && !stackless && h("span", "muted", " · ", expandable(work)),
     failed_calls > 0 && [" ", h("span", "tag", `${formatCount(failed_calls)} failed`)]];
 }
 
@@ -36,7 +42,7 @@ export function sitesSection(report) {
   if (!sites.length) return null;
   const table = new Table("Sites", [
     { title: "Site", value: (site) => site.label,
-      cell: (site) => disclosure("", h("code", "", shortName(site.label ?? "")), () => siteDetails(site)) },
+      cell: siteCell },
     { title: "Call", value: (site) => site.api, cell: callCell },
     { title: "Calls", value: (site) => site.calls, format: formatCount },
     { title: "Bytes", value: (site) => site.bytes || null, format: formatSize },

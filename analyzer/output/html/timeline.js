@@ -22,7 +22,7 @@ const INSTANCE_MARGIN = 0.04;
 const OPENING_BARS = 40; // of one row, where there is no finding to open on
 
 /**
- * The first tick has the time, and the others their distance from it.
+ * Where times would take many digits, only the first tick has one, and the others their distance.
  * @param {View} view
  */
 function axisTicks(view) {
@@ -30,9 +30,10 @@ function axisTicks(view) {
   const power = 10 ** Math.max(Math.floor(Math.log10(leastNs)), 0);
   const stepNs = power * ([1, 2, 5].find((multiple) => multiple * power >= leastNs) ?? 10);
   const firstNs = Math.ceil(view.start_ns / stepNs) * stepNs;
+  const relative = Math.abs(view.end_ns) > 1000 * power;
   const ticks = [];
   for (let offsetNs = 0; view.xOf(firstNs + offsetNs) < view.widthPx - TICK_LABEL_PX; offsetNs += stepNs) {
-    const label = offsetNs ? `+${formatMoment(offsetNs, stepNs)}` : formatMoment(firstNs, stepNs);
+    const label = relative && offsetNs ? `+${formatMoment(offsetNs, stepNs)}` : formatMoment(firstNs + offsetNs, stepNs);
     ticks.push(styled(h("span", "", label), { left: `${view.xOf(firstNs + offsetNs)}px` }));
   }
   return ticks;
