@@ -27,9 +27,9 @@ struct reading {
 static void count_row(struct reading *reading, size_t row) {
     if (row % PROGRESS_ROWS != PROGRESS_ROWS - 1)
         return;
-    double bytes = TYPICAL_ROW_BYTES * (double)(*reading->rows_read += PROGRESS_ROWS);
+    long rows = atomic_fetch_add(reading->rows_read, PROGRESS_ROWS);
     if (reading->progress)
-        progress_show(reading->progress, bytes / trace_reader_size_bytes(reading->reader));
+        progress_show(reading->progress, (double)rows * TYPICAL_ROW_BYTES / trace_reader_size_bytes(reading->reader));
 }
 
 static bool duration_is_valid(int64_t start_ns, int64_t duration_ns) {

@@ -1,5 +1,10 @@
 unit_tests = [
   'format',
+  'ledger',
+  'ledger_properties',
+  'model',
+  'reader',
+  'window',
   'names',
   'report_text',
   'sites',

@@ -1,0 +1,231 @@
+// What holds for any timeline, tried on seeded random ones that make no effort to be plausible.
+#include "analyzer/base/order.h"
+#include "analyzer/ledger/ledger.h"
+#include "tests/unit/timeline.h"
+#include "tests/unit/unit.h"
+
+#include <sqlite3.h>
+
+enum { SEEDS = 120, MAX_CALLS = 80, RUN_NS = 4000, THREADS = 3, DEVICES = 2 };
+
+static const char *const range_names[] = {"a", "b", "c"};
+static const struct scope scopes[] = {{0}, {.whole = true}, {.range = "a"}};
+
+static int pick(unsigned *seed, int count) {
+    return rand_r(seed) % count;
+}
+
+static void shuffle(int *values, int count, unsigned seed) {
+    for (int i = 0; i < count; i++) {
+        int other = pick(&seed, i + 1);
+        values[i] = other == i ? i : values[other];
+        values[other] = i;
+    }
+}
+
+// Calls have distinct starts, and so have operations: ties are settled by ids, which vary.
+static void add_call(struct timeline *t, unsigned seed, int index) {
+    static const char *const apis[] = {
+        "cudaLaunchKernel", "cudaLaunchKernel",    "cudaMemcpy",
+        "cudaMemsetAsync",  "cudaGraphLaunch",     "cudaMalloc",
+        "cudaEventRecord",  "cudaStreamWaitEvent", "cudaDeviceSynchronize",
+    };
+    seed = trace_hash(&index, sizeof index, seed);
+    const char *api = apis[pick(&seed, COUNT_OF(apis))];
+    int64_t start_ns = pick(&seed, RUN_NS / MAX_CALLS) * MAX_CALLS + index;
+    struct timeline_call call = {api, start_ns, .direction = DIRECTION_H2D, .size_bytes = 8,
+                                 .handle = 1};
+    call.end_ns = start_ns + pick(&seed, 200) - 10;
+    call.line = 1 + pick(&seed, 2);
+    call.thread = pick(&seed, THREADS);
+    call.device = pick(&seed, DEVICES);
+    call.recorder_ns = pick(&seed, 20);
+    call.off_cpu_ns = pick(&seed, 1500);
+    timeline_call(t, call);
+    for (int ops = api_issues_work(api_find(api)) ? pick(&seed, 4) : 0; ops > 0; ops--) {
+        start_ns += MAX_CALLS * (pick(&seed, 4) - 1);
+        OP(t, start_ns, start_ns + pick(&seed, 90) - 5);
+    }
+}
+
+static struct model *random_model(struct timeline *t, unsigned seed, unsigned order_seed) {
+    int count = 1 + pick(&seed, MAX_CALLS), order[MAX_CALLS];
+    shuffle(order, count, order_seed);
+    for (int i = 0; i < count; i++)
+        add_call(t, seed, order[i]);
+    t->incomplete = pick(&seed, 5) == 0;
+    for (int i = pick(&seed, 3); i > 0; i--) {
+        int64_t start_ns = pick(&seed, RUN_NS);
+        timeline_orphan(t, start_ns, start_ns + 95);
+    }
+    for (int i = pick(&seed, 8); i > 0; i--) {
+        int64_t start_ns = pick(&seed, RUN_NS), end_ns = start_ns + pick(&seed, 900);
+        int thread = pick(&seed, THREADS + 1) - 1;
+        timeline_period(t, PERIOD_LOSS + pick(&seed, PERIOD_KIND_COUNT - PERIOD_LOSS), thread, start_ns, end_ns);
+    }
+    for (int capture = pick(&seed, 4); capture > 0; capture--)
+        timeline_period(t, PERIOD_CAPTURE, TIMELINE_NO_THREAD, 1000 * capture, 1000 * capture + 800);
+    for (int i = 0; i < 9; i++) {
+        int64_t start_ns = pick(&seed, RUN_NS), end_ns = start_ns + pick(&seed, 700);
+        timeline_range(t, range_names[i % COUNT_OF(range_names)], pick(&seed, THREADS), start_ns,
+                       end_ns);
+    }
+    return timeline_load(t);
+}
+
+// Gives an empty ledger for a range that lies outside every capture.
+static struct ledger account(const struct model *model, struct scope scope) {
+    struct window window;
+    struct error error;
+    struct ledger ledger = {0};
+    if (window_choose(&window, model, scope, &error))
+        ledger_compute(&ledger, model, &window);
+    window_release(&window);
+    return ledger;
+}
+
+static void assert_adds_up(const struct time_split *time) {
+    int64_t causes_ns = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        assert_true(time->cause_ns[cause] >= 0);
+        causes_ns += time->cause_ns[cause];
+    }
+    assert_int_equal(causes_ns, time->idle_ns);
+    assert_int_equal(time->kernel_ns + time->copy_ns + time->idle_ns, time->window_ns);
+}
+
+static void add_split(struct time_split *to, const struct time_split *from) {
+    to->window_ns += from->window_ns;
+    to->kernel_ns += from->kernel_ns;
+    to->copy_ns += from->copy_ns;
+    to->idle_ns += from->idle_ns;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        to->cause_ns[cause] += from->cause_ns[cause];
+}
+
+static struct time_split total(const struct model *model, struct scope scope) {
+    struct ledger ledger = account(model, scope);
+    struct time_split sum = {0};
+    FOR_EACH (device, ledger.devices) {
+        assert_adds_up(&device->time);
+        assert_int_equal(device->gaps.total_ns, device->time.idle_ns);
+        add_split(&sum, &device->time);
+        add_split(&sum, &device->startup);
+        add_split(&sum, &device->ending);
+    }
+    ledger_release(&ledger);
+    return sum;
+}
+
+static void assert_same(struct time_split a, struct time_split b) {
+    assert_memory_equal(&a, &b, sizeof a);
+}
+
+TEST(the_steady_window_and_the_rest_make_up_the_whole) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct timeline t = {0};
+        const struct model *model = random_model(&t, seed, 0);
+        assert_same(total(model, (struct scope){0}), total(model, (struct scope){.whole = true}));
+        timeline_release(&t);
+    }
+}
+
+TEST(the_order_of_records_does_not_matter) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct timeline a = {0}, b = {0};
+        random_model(&a, seed, 1);
+        random_model(&b, seed, 2);
+        for (size_t i = 0; i < COUNT_OF(scopes); i++)
+            assert_same(total(&a.model, scopes[i]), total(&b.model, scopes[i]));
+        timeline_release(&a);
+        timeline_release(&b);
+    }
+}
+
+TEST(the_ledger_by_range_is_that_of_each_range) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct timeline t = {0};
+        size_t names = 0;
+        struct range_ledger *ranges = ledger_by_range(random_model(&t, seed, 0), SIZE_MAX, &names);
+        assert_int_equal(names, COUNT_OF(range_names));
+        FOR_EACH (range, ranges)
+            assert_same(range->time, total(&t.model, (struct scope){.range = range->name}));
+        arrfree(ranges);
+        timeline_release(&t);
+    }
+}
+
+struct comparison {
+    sqlite3_stmt *view;
+    const struct model *model;
+    int device_id;
+};
+
+static void compare_gap(const struct gap *gap, void *context) {
+    const struct comparison *comparison = context;
+    if (comparison->model->devices[gap->device].id != comparison->device_id)
+        return;
+    assert_int_equal(sqlite3_step(comparison->view), SQLITE_ROW);
+    assert_int_equal(sqlite3_column_int64(comparison->view, 0), gap->start_ns);
+    assert_int_equal(sqlite3_column_int64(comparison->view, 1), gap->end_ns);
+    uint32_t call = comparison->model->ops[gap->next_op].call;
+    assert_int_equal(sqlite3_column_int64(comparison->view, 2),
+                     call == NONE ? 0 : comparison->model->calls[call].start_ns);
+}
+
+TEST(the_gaps_view_agrees) {
+    const char *sql = "SELECT g.start_ns, g.end_ns, c.start_ns FROM gaps g LEFT JOIN calls c "
+                      "ON c.id = g.next_call_id WHERE g.device = ? ORDER BY 1";
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct timeline t = {0};
+        struct comparison comparison = {.model = random_model(&t, seed, 0)};
+        struct window window;
+        struct error error;
+        assert_true(window_choose(&window, &t.model, (struct scope){.whole = true}, &error));
+        sqlite3 *db = NULL;
+        assert_int_equal(sqlite3_open(t.path, &db), SQLITE_OK);
+        assert_int_equal(sqlite3_prepare_v2(db, sql, -1, &comparison.view, NULL), SQLITE_OK);
+        for (; comparison.device_id < DEVICES; comparison.device_id++) {
+            sqlite3_bind_int(comparison.view, 1, comparison.device_id);
+            ledger_each_gap(&t.model, &window, compare_gap, &comparison);
+            assert_int_equal(sqlite3_step(comparison.view), SQLITE_DONE);
+            sqlite3_reset(comparison.view);
+        }
+        sqlite3_finalize(comparison.view);
+        sqlite3_close(db);
+        window_release(&window);
+        timeline_release(&t);
+    }
+}
+
+static int by_thousands(const void *a, const void *b) {
+    return COMPARE(*(const int *)a / 1000, *(const int *)b / 1000);
+}
+
+TEST(ordering_is_stable_and_searching_finds_the_place_from_anywhere) {
+    for (unsigned count = 0, seed = 0; count < 150; count++) {
+        int *values = NULL;
+        for (unsigned i = 0; i < count; i++)
+            arrput(values, 1000 * pick(&seed, 20) + (int)i);
+        ORDER(values, by_thousands);
+        for (unsigned i = 1; i < count; i++)
+            assert_true(values[i - 1] < values[i]);
+        for (unsigned place = 0; place <= count; place++) {
+            int wanted = place < count ? values[place] : INT32_MAX;
+            assert_int_equal(
+                PARTITION_POINT_NEAR(i, count, pick(&seed, count + 1), values[i] < wanted), place);
+        }
+        arrfree(values);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_steady_window_and_the_rest_make_up_the_whole),
+        cmocka_unit_test(the_order_of_records_does_not_matter),
+        cmocka_unit_test(the_ledger_by_range_is_that_of_each_range),
+        cmocka_unit_test(the_gaps_view_agrees),
+        cmocka_unit_test(ordering_is_stable_and_searching_finds_the_place_from_anywhere),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

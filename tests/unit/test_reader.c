@@ -1,0 +1,120 @@
+#include "tests/unit/timeline.h"
+#include "tests/unit/unit.h"
+#include "trace/amend.h"
+#include "trace/database.h"
+#include "trace/reader.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static struct timeline t;
+
+static int release(void **state __attribute__((unused))) {
+    timeline_release(&t);
+    return 0;
+}
+
+static void add_calls(int count) {
+    for (int i = 0; i < count; i++)
+        CALL(&t, "cudaLaunchKernel", 10 * t.calls, 10 * t.calls + 5);
+}
+
+static void pretend_to_record(int pid) {
+    char host[256] = "";
+    assert_return_code(gethostname(host, sizeof host - 1), 0);
+    trace_write_meta_text(timeline_writer(&t), META_HOST, host);
+    trace_write_meta_number(t.writer, META_PID, pid);
+    t.incomplete = true;
+}
+
+static bool amend(void) {
+    struct trace_amendment *amendment = trace_amend_begin(t.path);
+    trace_amend_calibration(amendment, "launch", 0, 3.5);
+    return trace_amend_commit(amendment);
+}
+
+static void *commit_when_possible(void *writer) {
+    while (trace_writer_commit(writer) == COMMIT_BUSY)
+        continue;
+    return NULL;
+}
+
+TEST(a_reader_gives_way_to_the_recorder_between_batches) {
+    enum { CALLS = 20000 };
+    pretend_to_record(getpid());
+    add_calls(CALLS);
+    assert_int_equal(trace_writer_commit(t.writer), COMMIT_DONE);
+
+    struct trace_reader *reader = trace_reader_open(t.path);
+    struct trace_call_row row;
+    assert_true(trace_reader_is_live(reader));
+    assert_true(trace_read_call(reader, &row));
+    add_calls(1);
+    assert_int_equal(trace_writer_commit(t.writer), COMMIT_BUSY);
+    pthread_t recorder = 0;
+    assert_int_equal(pthread_create(&recorder, NULL, commit_when_possible, t.writer), 0);
+    int64_t rows = 1;
+    while (trace_read_call(reader, &row))
+        assert_int_equal(row.id, ++rows);
+    pthread_join(recorder, NULL);
+    assert_null(trace_reader_error(reader));
+    assert_int_equal(rows, CALLS + 1);
+    trace_reader_close(reader);
+}
+
+TEST(batches_go_on_from_a_key_of_several_columns) {
+    enum { STACKS = 700, DEPTH = 50 };
+    struct trace_frame frames[DEPTH];
+    for (int i = 0; i < DEPTH; i++)
+        frames[i] = (struct trace_frame){2, i};
+    for (int stack = 0; stack < STACKS; stack++)
+        trace_write_stack(timeline_writer(&t), stack, frames, DEPTH);
+    struct trace_reader *reader = trace_reader_open(timeline_save(&t));
+    uint64_t rows = 0, stack = 0;
+    for (struct trace_frame frame; trace_read_frame(reader, &stack, &frame); rows++)
+        assert_int_equal(stack * DEPTH + frame.address, rows);
+    assert_int_equal(rows, STACKS * DEPTH);
+    trace_reader_close(reader);
+}
+
+TEST(a_trace_is_amended_once_its_program_has_gone) {
+    pretend_to_record(INT32_MAX);
+    timeline_save(&t);
+    assert_true(amend());
+    struct trace_reader *reader = trace_reader_open(t.path);
+    struct trace_calibration_row row;
+    assert_true(trace_read_calibration(reader, &row));
+    assert_string_equal(row.name, "launch");
+    assert_float_equal(row.value, 3.5, 0);
+    trace_reader_close(reader);
+}
+
+TEST(a_live_trace_is_not_amended) {
+    pretend_to_record(getpid());
+    timeline_save(&t);
+    assert_false(amend());
+}
+
+TEST(a_trace_in_use_or_with_foreign_indexes_is_not_amended) {
+    struct database other;
+    assert_true(database_open_writable(&other, timeline_save(&t)));
+    database_number(&other, "BEGIN IMMEDIATE");
+    assert_false(amend());
+    database_number(&other, "COMMIT");
+    assert_true(amend());
+    database_number(&other, "CREATE INDEX slow ON calibration (hex(zeroblob(value)))");
+    assert_string_equal(other.error, "");
+    assert_false(amend());
+    database_close(&other);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_live_trace_is_read_and_goes_on_growing, release),
+        cmocka_unit_test_teardown(batches_go_on_from_a_key_of_several_columns, release),
+        cmocka_unit_test_teardown(a_trace_is_amended_once_its_program_has_gone, release),
+        cmocka_unit_test_teardown(a_live_trace_is_not_amended, release),
+        cmocka_unit_test_teardown(a_trace_in_use_or_with_foreign_indexes_is_not_amended, release),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
