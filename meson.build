@@ -25,5 +25,6 @@ if has_recorder
   subdir('preload')
 endif
 subdir('analyzer')
+subdir('bench')
 subdir('tests')
 subdir('packaging')

@@ -38,10 +38,10 @@ static void write_stacks(const struct run *run) {
         frames[0].address = STACK_DEPTH + site;
         trace_write_stack(run->writer, site, frames, STACK_DEPTH);
         for (int depth = 0; depth < STACK_DEPTH; depth++)
-            trace_write_symbol(run->writer,
-                               &(struct trace_symbol){frames[depth], .line = (int)frames[depth].address,
-                                                      .function = depth ? "solve" : "step",
-                                                      .file = "/project/app.cu"});
+            trace_write_symbol(run->writer, &(struct trace_symbol){
+                                                frames[depth], .line = (int)frames[depth].address,
+                                                .function = depth ? "solve" : "step",
+                                                .file = "/project/app.cu"});
     }
 }
 
@@ -101,12 +101,14 @@ static void write_call(struct run *run, long index) {
 }
 
 static void write_run(struct run *run, long calls) {
-    trace_write_device(run->writer, &(struct trace_device){.name = "Made-up GPU", .compute_capability = 90,
+    trace_write_device(run->writer, &(struct trace_device){.name = "Made-up GPU",
+                                                           .compute_capability = 90,
                                                            .multiprocessors = 132,
                                                            .threads_per_multiprocessor = 2048,
                                                            .copy_engines = 3});
     write_stacks(run);
-    struct trace_range range = {.name_id = trace_write_text(run->writer, "pass"), .thread = THREAD_ID};
+    struct trace_range range = {.name_id = trace_write_text(run->writer, "pass"),
+                                .thread = THREAD_ID};
     for (long index = 0; index < calls; index++) {
         write_call(run, index);
         if (index % PASS_CALLS == PASS_CALLS - 1) {
@@ -136,7 +138,8 @@ int main(int argc, char **argv) {
     write_run(&run, strtol(argv[2], NULL, 10));
     bool written = trace_writer_commit(run.writer) == COMMIT_DONE;
     if (!written)
-        fprintf(stderr, "%s: %s\n", argv[1], trace_writer_error(run.writer) ?: "it is locked");
+        fprintf(stderr, "%s: %s\n", argv[1],
+                trace_writer_error(run.writer) ? trace_writer_error(run.writer) : "it is locked");
     trace_writer_destroy(run.writer);
     return written ? 0 : 2;
 }

@@ -29,7 +29,8 @@ static void count_row(struct reading *reading, size_t row) {
         return;
     long rows = atomic_fetch_add(reading->rows_read, PROGRESS_ROWS);
     if (reading->progress)
-        progress_show(reading->progress, (double)rows * TYPICAL_ROW_BYTES / trace_reader_size_bytes(reading->reader));
+        progress_show(reading->progress,
+                      (double)rows * TYPICAL_ROW_BYTES / trace_reader_size_bytes(reading->reader));
 }
 
 static bool duration_is_valid(int64_t start_ns, int64_t duration_ns) {

@@ -61,10 +61,12 @@ static struct model *random_model(struct timeline *t, unsigned seed, unsigned or
     for (int i = pick(&seed, 8); i > 0; i--) {
         int64_t start_ns = pick(&seed, RUN_NS), end_ns = start_ns + pick(&seed, 900);
         int thread = pick(&seed, THREADS + 1) - 1;
-        timeline_period(t, PERIOD_LOSS + pick(&seed, PERIOD_KIND_COUNT - PERIOD_LOSS), thread, start_ns, end_ns);
+        timeline_period(t, PERIOD_LOSS + pick(&seed, PERIOD_KIND_COUNT - PERIOD_LOSS), thread,
+                        start_ns, end_ns);
     }
     for (int capture = pick(&seed, 4); capture > 0; capture--)
-        timeline_period(t, PERIOD_CAPTURE, TIMELINE_NO_THREAD, 1000 * capture, 1000 * capture + 800);
+        timeline_period(t, PERIOD_CAPTURE, TIMELINE_NO_THREAD, 1000 * capture,
+                        1000 * capture + 800);
     for (int i = 0; i < 9; i++) {
         int64_t start_ns = pick(&seed, RUN_NS), end_ns = start_ns + pick(&seed, 700);
         timeline_range(t, range_names[i % COUNT_OF(range_names)], pick(&seed, THREADS), start_ns,

@@ -110,7 +110,7 @@ TEST(a_trace_in_use_or_with_foreign_indexes_is_not_amended) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_live_trace_is_read_and_goes_on_growing, release),
+        cmocka_unit_test_teardown(a_reader_gives_way_to_the_recorder_between_batches, release),
         cmocka_unit_test_teardown(batches_go_on_from_a_key_of_several_columns, release),
         cmocka_unit_test_teardown(a_trace_is_amended_once_its_program_has_gone, release),
         cmocka_unit_test_teardown(a_live_trace_is_not_amended, release),
