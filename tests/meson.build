@@ -9,3 +9,7 @@ if not cmocka.found()
 endif
 
 subdir('unit')
+if has_recorder
+  subdir('doubles')
+  subdir('recorder')
+endif

@@ -1,0 +1,205 @@
+// The double of libcupti. It aborts where the real one would hang or crash.
+#include "tests/doubles/double.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DOMAINS = 8, IDS = 1024, KINDS = 128, SLOT_BYTES = 256, STATE_DOMAIN = 6, FATAL_ERROR = 1 };
+
+static const char *const names[DOMAINS][IDS] = {
+#include "callback_names.h"
+};
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size_bytes, valid_bytes;
+    uint64_t finished_ns;
+};
+
+static CUpti_CallbackFunc subscriber;
+static pid_t subscriber_pid;
+static atomic_bool callback_enabled[DOMAINS][IDS], kind_enabled[KINDS], torn_down;
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static bool has_clock, has_system_thread_ids;
+static _Atomic size_t dropped;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer current;
+static long long records, drop_at, fatal_at;
+
+static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const CUpti_CallbackData *data) {
+    if (callback_enabled[domain][id])
+        subscriber(NULL, domain, id, data);
+}
+
+static uint64_t *end_of(void *record) {
+    CUpti_ActivityKind kind = ((CUpti_Activity *)record)->kind;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        return (uint64_t *)((char *)record + offsetof(CUpti_ActivityKernel9, end));
+    if (kind == CUPTI_ACTIVITY_KIND_OVERHEAD)
+        return (uint64_t *)((char *)record + offsetof(CUpti_ActivityOverhead, end));
+    return (uint64_t *)((char *)record + offsetof(CUpti_ActivityMemcpy5, end)); // and memsets
+}
+
+static void deliver(struct buffer buffer) {
+    if (buffer.bytes)
+        complete_buffer(NULL, 0, buffer.bytes, buffer.size_bytes, buffer.valid_bytes);
+}
+
+// Returns the buffer that this has filled up, if any.
+static struct buffer append(const void *record, size_t size_bytes) {
+    struct buffer full = {0};
+    if (current.valid_bytes + SLOT_BYTES > current.size_bytes) {
+        size_t max_records = 0;
+        full = current;
+        current = (struct buffer){0};
+        request_buffer(&current.bytes, &current.size_bytes, &max_records);
+    }
+    uint64_t end_ns = *end_of(memcpy(current.bytes + current.valid_bytes, record, size_bytes));
+    current.finished_ns = end_ns > current.finished_ns ? end_ns : current.finished_ns;
+    current.valid_bytes += SLOT_BYTES;
+    return full;
+}
+
+static void on_activity(const void *record, size_t size_bytes) {
+    CUpti_ActivityKind kind = ((const CUpti_Activity *)record)->kind;
+    if (!kind_enabled[kind])
+        return;
+    pthread_mutex_lock(&lock);
+    bool is_op = kind != CUPTI_ACTIVITY_KIND_OVERHEAD;
+    long long number = records += is_op;
+    bool drops = is_op && number == drop_at;
+    struct buffer full = {0};
+    if (!drops && (!fatal_at || number < fatal_at))
+        full = append(record, size_bytes);
+    pthread_mutex_unlock(&lock);
+    dropped += drops;
+    deliver(full);
+    const struct {
+        CUptiResult result;
+        const char *message;
+    } state = {CUPTI_ERROR_OUT_OF_MEMORY, "out of memory"};
+    if (is_op && number == fatal_at && callback_enabled[STATE_DOMAIN][FATAL_ERROR])
+        subscriber(NULL, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR, &state);
+}
+
+static void tear_down(void) {
+    torn_down = true;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *userdata) {
+    static const struct double_listener listener = {on_call, on_activity};
+    if (subscriber || double_variable("DOUBLE_TAKEN"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    *handle = userdata;
+    subscriber = callback;
+    subscriber_pid = getpid();
+    drop_at = double_variable("DOUBLE_DROP_AT");
+    fatal_at = double_variable("DOUBLE_FATAL_AT");
+    double_listen(&listener);
+    return atexit(tear_down) == 0 ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
+}
+
+static void require(bool condition) {
+    if (!condition || torn_down || getpid() != subscriber_pid)
+        abort();
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    long long chosen = double_variable("DOUBLE_VERSION");
+    *version = chosen ? (uint32_t)chosen : CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
+    *str =
+        result == CUPTI_ERROR_OUT_OF_MEMORY ? "CUPTI_ERROR_OUT_OF_MEMORY" : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name) {
+    *name = cbid < IDS ? names[domain][cbid] : NULL;
+    return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+    require(!handle && cbid < IDS);
+    callback_enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {
+    *device = double_device_of(context);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+    has_system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc read_clock) {
+    uint64_t before_ns = double_now_ns();
+    uint64_t read_ns = read_clock();
+    has_clock = before_ns <= read_ns && read_ns <= double_now_ns();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+    require(true);
+    request_buffer = request;
+    complete_buffer = complete;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    require(has_clock && has_system_thread_ids && kind != CUPTI_ACTIVITY_KIND_KERNEL);
+    kind_enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    require(true);
+    kind_enabled[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+// Unless forced, this holds back a buffer with an unfinished record.
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    require(true);
+    struct buffer taken = {0};
+    pthread_mutex_lock(&lock);
+    uint64_t now_ns = double_now_ns() + 1000000; // the real flush takes a millisecond
+    if (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || current.finished_ns <= now_ns) {
+        taken = current;
+        current = (struct buffer){0};
+    }
+    pthread_mutex_unlock(&lock);
+    for (size_t at = 0; at < taken.valid_bytes; at += SLOT_BYTES)
+        if (*end_of(taken.bytes + at) > now_ns)
+            *end_of(taken.bytes + at) = 0;
+    deliver(taken);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid_bytes,
+                                       CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + SLOT_BYTES : buffer;
+    if (next >= buffer + valid_bytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {
+    *count = atomic_exchange(&dropped, 0);
+    return context || stream ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
+}

@@ -1,0 +1,28 @@
+program_needs = [cuda_headers, threads, libdl]
+
+scenario_sources = files(
+  'programs/common.c',
+  'programs/harm.c',
+  'programs/kernels.c',
+  'programs/main.c',
+  'programs/work.c',
+)
+scenario_builds = {
+  'scenario': ['static', []],
+  'scenario-shared': ['13', []],
+  'scenario-per-thread': ['13', ['-DCUDA_API_PER_THREAD_DEFAULT_STREAM']],
+}
+foreach name, how : scenario_builds
+  executable(name, scenario_sources, c_args: how[1], include_directories: root,
+    dependencies: program_needs + double_runtimes[how[0]])
+endforeach
+
+executable('driver-only', 'programs/driver_only.c', dependencies: program_needs,
+  link_with: double_driver)
+executable('plugin-host', 'programs/plugin_host.c', dependencies: program_needs)
+shared_library('neighbour', 'programs/neighbour.c', dependencies: libdl,
+  c_args: ['-fvisibility=default', '-fno-builtin'], override_options: ['b_sanitize=none'])
+
+# For the programs that the tests build themselves, on the real runtime.
+configure_file(output: 'toolkit.json', capture: true,
+  command: ['echo', '{"root": "@0@", "target": "@1@"}'.format(cuda_root, cuda_target)])

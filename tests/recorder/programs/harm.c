@@ -1,0 +1,280 @@
+// Scenarios that a careless recorder would break. Each prints what it observed.
+#include "tests/recorder/programs/scenario.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SCENARIO(name) static void name(long number __attribute__((unused)))
+
+// Long enough for the recorder to have committed, and to have flushed CUPTI.
+enum { SETTLE_MS = 1200 };
+
+static atomic_bool stop;
+
+static void say(const char *text) {
+    CHECK(write(STDOUT_FILENO, text, strlen(text)) < 0);
+}
+
+static void *one_trip(void *unused) {
+    CHECK(round_trips(1) != 1);
+    return unused;
+}
+
+static void *trips_until_stopped(void *unused) {
+    while (!stop)
+        one_trip(NULL);
+    return unused;
+}
+
+static int status_of(pid_t child) {
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) != child);
+    return status;
+}
+
+SCENARIO(fork_among_threads) {
+    pthread_t threads[2];
+    one_trip(NULL);
+    for (int i = 0; i < 2; i++)
+        CHECK(pthread_create(&threads[i], NULL, trips_until_stopped, NULL));
+    int failures = 0;
+    for (int i = 0; i < number; i++) {
+        pid_t child = fork();
+        if (child == 0 && i % 2)
+            execlp("true", "true", NULL);
+        if (child == 0)
+            _exit(dlopen("libresolv.so.2", RTLD_NOW) == NULL);
+        failures += status_of(child) != 0;
+    }
+    stop = 1;
+    for (int i = 0; i < 2; i++)
+        CHECK(pthread_join(threads[i], NULL));
+    printf("%d failures\n", failures);
+}
+
+// The child leaves through the exit handlers that it inherited.
+SCENARIO(fork_and_exit) {
+    one_trip(NULL);
+    pid_t child = fork();
+    if (child == 0)
+        exit(7);
+    printf("%d\n", WEXITSTATUS(status_of(child)));
+    one_trip(NULL);
+}
+
+SCENARIO(fork_before_cuda) {
+    pid_t child = fork();
+    if (child == 0)
+        exit((int)round_trips(3));
+    printf("%d\n", WEXITSTATUS(status_of(child)));
+}
+
+SCENARIO(exec_after_cuda) {
+    one_trip(NULL);
+    sleep_ms(number);
+    execl("/proc/self/exe", "scenario", "loop", "5", NULL);
+}
+
+SCENARIO(exit_at_once) {
+    one_trip(NULL);
+    _exit(5);
+}
+
+SCENARIO(die_of_signal) {
+    one_trip(NULL);
+    raise((int)number);
+}
+
+SCENARIO(exit_among_threads) {
+    pthread_t thread;
+    one_trip(NULL);
+    CHECK(pthread_create(&thread, NULL, trips_until_stopped, NULL));
+    CHECK(pthread_detach(thread));
+    sleep_ms(20);
+}
+
+SCENARIO(leave_main_thread) {
+    printf("%ld\n", round_trips(2));
+    pthread_exit(NULL);
+}
+
+static void on_signal(int signal) {
+    say(signal == SIGCHLD ? "SIGCHLD\n" : "SIGINT\n");
+}
+
+static void exit_on_signal(int signal) {
+    exit(signal); // NOLINT(bugprone-signal-handler,cert-sig30-c): programs do this
+}
+
+SCENARIO(handle_signals) {
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = exit_on_signal}, NULL);
+    one_trip(NULL);
+    raise(SIGINT);
+    one_trip(NULL);
+    raise(SIGTERM);
+}
+
+// The signal kills the process if any thread has it unblocked.
+SCENARIO(wait_for_signal) {
+    sigset_t wanted;
+    int signal = 0;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    one_trip(NULL);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+    kill(getpid(), SIGUSR1);
+    sleep_ms(50);
+    CHECK(sigwait(&wanted, &signal));
+}
+
+static void trip_on_new_thread(size_t stack_bytes) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    CHECK(pthread_attr_init(&attributes));
+    CHECK(pthread_attr_setstacksize(&attributes, stack_bytes));
+    CHECK(pthread_create(&thread, &attributes, one_trip, NULL));
+    CHECK(pthread_join(thread, NULL));
+    CHECK(pthread_attr_destroy(&attributes));
+}
+
+SCENARIO(passing_threads) {
+    for (long i = 0; i < number; i++)
+        trip_on_new_thread(1 << 20);
+}
+
+// Even the process's first call is made there.
+SCENARIO(small_stack) {
+    size_t least_bytes = PTHREAD_STACK_MIN;
+    trip_on_new_thread((size_t)number > least_bytes ? (size_t)number : least_bytes);
+}
+
+static int outside_main;
+
+__attribute__((constructor)) static void before_main(int argc, char **argv) {
+    outside_main = argc > 1 && !strcmp(argv[1], "outside-main");
+    if (outside_main)
+        one_trip(NULL);
+}
+
+// The real runtime is being unloaded by now, and says so.
+__attribute__((destructor)) static void after_main(void) {
+    int value = 0;
+    if (outside_main)
+        printf("%d %d\n", cudaMemcpy(&value, &outside_main, sizeof value, cudaMemcpyDefault),
+               cudaDeviceSynchronize());
+}
+
+SCENARIO(reset) {
+    one_trip(NULL);
+    CHECK(cudaDeviceReset());
+    one_trip(NULL);
+    CHECK(cudaDeviceReset());
+}
+
+SCENARIO(fault) {
+    one_trip(NULL);
+    launch_fault();
+    printf("%d\n", cudaDeviceSynchronize());
+    printf("%d\n", cudaGetLastError());
+    sleep_ms(SETTLE_MS);
+}
+
+SCENARIO(keep_errors) {
+    int value = 0;
+    errno = EDOM;
+    cudaMemcpy(NULL, &value, sizeof value, cudaMemcpyHostToDevice);
+    printf("%d %d\n", errno, dlerror() != NULL);
+    printf("%d\n", cudaGetLastError());
+}
+
+SCENARIO(change_folder) {
+    CHECK(mkdir("elsewhere", 0700) || chdir("elsewhere"));
+    one_trip(NULL);
+}
+
+// Every number that the recorder might hold, stderr's too, becomes a file of ours.
+SCENARIO(close_descriptors) {
+    enum { FILES = 64 };
+    int value = 0;
+    one_trip(NULL);
+    sleep_ms(SETTLE_MS);
+    for (int descriptor = STDERR_FILENO; descriptor < FILES; descriptor++)
+        close(descriptor);
+    for (int descriptor = STDERR_FILENO; descriptor < FILES; descriptor++)
+        CHECK(open("own-file", O_RDWR | O_CREAT, 0600) < 0);
+    cudaMemcpy(NULL, &value, sizeof value, cudaMemcpyHostToDevice);
+    sleep_ms(SETTLE_MS);
+}
+
+// A copy of the write end in another descriptor table would keep this from ever ending.
+SCENARIO(close_pipe) {
+    int ends[2];
+    char byte = 0;
+    CHECK(pipe(ends));
+    one_trip(NULL);
+    CHECK(close(ends[1]));
+    printf("%d\n", (int)read(ends[0], &byte, 1));
+}
+
+static void refuse_system_call(unsigned refused) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refused, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+// As on an old kernel, or with 2 also as in a strict container.
+SCENARIO(close_descriptors_in_sandbox) {
+    refuse_system_call(SYS_close_range);
+    if (number == 2)
+        refuse_system_call(SYS_unshare);
+    close_pipe(0);
+    close_descriptors(0);
+}
+
+const struct scenario harm_scenarios[] = {
+    {"fork-among-threads", fork_among_threads},
+    {"fork-and-exit", fork_and_exit},
+    {"fork-before-cuda", fork_before_cuda},
+    {"exec-after-cuda", exec_after_cuda},
+    {"exit-at-once", exit_at_once},
+    {"die-of-signal", die_of_signal},
+    {"exit-among-threads", exit_among_threads},
+    {"leave-main-thread", leave_main_thread},
+    {"handle-signals", handle_signals},
+    {"wait-for-signal", wait_for_signal},
+    {"passing-threads", passing_threads},
+    {"small-stack", small_stack},
+    {"outside-main", passing_threads},
+    {"reset", reset},
+    {"fault", fault},
+    {"keep-errors", keep_errors},
+    {"change-folder", change_folder},
+    {"close-descriptors", close_descriptors},
+    {"close-pipe", close_pipe},
+    {"close-descriptors-in-sandbox", close_descriptors_in_sandbox},
+    {NULL, NULL},
+};
