@@ -82,9 +82,8 @@ static void write_lines(const struct report *report, enum text_detail detail,
             shown++;
         }
     }
-    if (shown)
-        text_heading(out, report->devices ? "Calls, by the idle time charged to them" : "Calls",
-                     shown, arrlen(report->sites));
+    const char *heading = arena_printf(&table.arena, "Calls%s%s", arrlen(report->processes) > 1 ? " of all processes" : "", report->devices ? ", by the idle time charged to them" : "");
+ if (shown) text_heading(out, heading, shown, arrlen(report->sites));
     table_print(&table, out, INDENT);
 }
 

@@ -13,26 +13,24 @@ static const char *api_of(struct report *report, const struct model *model, uint
     return site == NONE ? NULL : arena_copy(&report->arena, model->sites[site].api_name);
 }
 
-static int64_t count_kernels(const struct model *model, const struct window *window,
-                             uint32_t device) {
-    int64_t kernels = 0;
+// The caller frees the counts, which are beside the model's devices.
+static int64_t *count_kernels(const struct model *model, const struct window *window) {
+    int64_t *kernels = memory_zeroed(arrlenu(model->devices), sizeof *kernels);
     FOR_EACH (op, model->ops) {
         const struct op_shape *shape = shape_of_op(model, op);
-        kernels +=
-            shape->kind == OP_KERNEL && shape->device == device && starts_in_window(window, op);
+        kernels[shape->device] += shape->kind == OP_KERNEL && starts_in_window(window, op);
     }
     return kernels;
 }
 
 static void add_device(struct report *report, const struct model *model,
-                       const struct window *window, const struct site_table *sites,
-                       const struct device_ledger *ledger) {
+                       const struct site_table *sites, const struct device_ledger *ledger, int64_t kernels) {
     struct report_device device = {
         .properties = model->devices[ledger->device],
         .time = ledger->time,
         .startup = ledger->startup,
         .ending = ledger->ending,
-        .kernels = count_kernels(model, window, ledger->device),
+        .kernels = kernels,
         .pageable_copy_ns = ledger->pageable_copy_ns,
         .occupancy = ledger->occupancy,
         .gaps = ledger->gaps,
@@ -109,8 +107,10 @@ bool report_build(struct report *report, const struct model *model, struct repor
     struct ledger ledger;
     ledger_compute(&ledger, model, &window);
     struct site_table *sites = site_table_create(report, model, &window, &ledger);
-    FOR_EACH (device, ledger.devices)
-        add_device(report, model, &window, sites, device);
+    int64_t *kernels = count_kernels(model, &window);
+ FOR_EACH (device, ledger.devices)
+ add_device(report, model, sites, device, kernels[device->device]);
+ free(kernels);
     if (report->devices)
         ranges_measure(report, model);
 

@@ -10,20 +10,15 @@ static bool uses_managed_memory(const struct model *model) {
     return false;
 }
 
+// It gives no count, so that it holds for a whole job as well.
 static void note_failed_calls(struct report *report) {
-    const struct report_site *worst = NULL;
-    int64_t failed_calls = 0;
-    FOR_EACH (site, report->sites) {
-        failed_calls += site->failed_calls;
-        if (!worst || site->failed_calls > worst->failed_calls)
+    const struct report_site *worst = report->sites;
+    FOR_EACH (site, report->sites)
+        if (site->failed_calls > worst->failed_calls)
             worst = site;
-    }
-    if (failed_calls)
-        report_note(
-            report, "%s %s an error, %s%s%s%s. A failed copy is not counted as a transfer.",
-            format_count(failed_calls).text, failed_calls == 1 ? "call returned" : "calls returned",
-            failed_calls == worst->failed_calls ? "" : "such as ", worst->api,
-            worst->place.stackless ? "" : " at ", worst->place.stackless ? "" : worst->place.label);
+    if (worst && worst->failed_calls)
+        report_note(report, "Some calls returned an error, such as %s%s%s. A failed copy is not counted as a transfer.",
+                    worst->api, worst->place.stackless ? "" : " at ", worst->place.stackless ? "" : worst->place.label);
 }
 
 static bool has_savings(const struct report *report) {

@@ -11,6 +11,7 @@
 struct site_tally {
     int64_t calls, failed_calls, size_bytes, call_ns;
     int64_t operations, device_ns;
+ int64_t last_size_bytes;
     const struct op *first_op;
     bool call_sizes_differ, op_sizes_differ, kernels_differ, kinds_differ;
     bool shares_line; // with a site that differs only in its callers
@@ -58,7 +59,8 @@ static void tally_calls(struct site_table *table, const struct window *window) {
         const struct call_shape *shape = shape_of_call(model, call);
         struct site_tally *tally = &table->tallies[shape->site];
         tally->call_sizes_differ |=
-            tally->calls && call->size_bytes != tally->size_bytes / tally->calls;
+            tally->calls && call->size_bytes != tally->last_size_bytes;
+ tally->last_size_bytes = call->size_bytes;
         tally->calls++;
         tally->failed_calls += shape->result != 0 && shape->api->action != API_QUERY_STREAM &&
                                shape->api->action != API_QUERY_EVENT; // "not ready" is an answer
@@ -132,7 +134,7 @@ static const char *work_of(const struct site_table *table, uint32_t index) {
     if (site->api->action != API_COPY || !tally->calls)
         return NULL;
     return with_size(&table->report->arena, direction_noun(site->direction),
-                     tally->call_sizes_differ ? 0 : tally->size_bytes / tally->calls);
+                     tally->call_sizes_differ ? 0 : tally->last_size_bytes);
 }
 
 static void add_idle_time(struct report_site *out, const struct site_table *table, uint32_t index) {

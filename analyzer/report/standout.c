@@ -5,8 +5,8 @@
 #include <ctype.h>
 #include <math.h>
 
-// Equal ranks differ by a few percent of their time from run to run.
-static const double NOTABLE_SHARE = 0.1;
+// Equal ranks differ by a few percent of their time, and in a short run by a time slice.
+static const double NOTABLE_SHARE = 0.1, NOTABLE_NS = 1e6;
 
 static const struct measure {
     size_t offset;
@@ -64,7 +64,7 @@ void standout_find(struct report *report) {
             report->notable_process = (int)(highest - report->processes);
         }
     }
-    if (!notable || excess_ns <= NOTABLE_SHARE * usual_total_ns) {
+    if (!notable || excess_ns <= fmax(NOTABLE_NS, NOTABLE_SHARE * usual_total_ns)) {
         report->standout = arena_printf(&report->arena, "None of the %td %s stands out.",
                                         arrlen(report->processes), standout_plural(report));
         return;

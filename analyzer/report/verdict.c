@@ -7,6 +7,7 @@
 
 enum {
     MOST_CAUSES = 3,
+ UNEVEN_PERCENT = 5, // between the mean window and the longest; less is lost in rounding
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
 };
@@ -90,6 +91,15 @@ static const char *name_devices(const struct report *report, struct arena *arena
     if (arrlen(report->devices) == 1 || arrlen(report->processes) > 1)
         return *name ? name : arrlen(report->devices) == 1 ? "one GPU" : "their GPUs";
     return arena_printf(arena, "%td %s%s", arrlen(report->devices), *name ? "× " : "GPUs", name);
+}
+
+// The shares that follow are of all devices' time, so the longest window stands for it only if the others are much the same.
+static const char *name_window(const struct totals *totals, struct arena *arena) {
+    int64_t longest_ns = totals->longest->time.window_ns;
+    int64_t mean_ns = totals->time.window_ns / totals->devices;
+    if (longest_ns - mean_ns <= longest_ns / 100 * UNEVEN_PERCENT)
+        return arena_copy(arena, format_time(longest_ns).text);
+    return arena_printf(arena, "%s on average (longest %s)", format_time(mean_ns).text, format_time(longest_ns).text);
 }
 
 static const char *headline_of_calls(const struct report *report, struct arena *arena) {
@@ -192,13 +202,13 @@ static const char *advise(const struct report *report, struct arena *arena) {
 struct verdict verdict_of(const struct report *report, struct arena *arena) {
     struct totals totals = totals_of(report);
     const struct time_split *time = &totals.time;
-    if (!time->window_ns)
+    if (!totals.devices)
         return (struct verdict){.headline = headline_of_calls(report, arena),
                                 .advice = advise(report, arena)};
     return (struct verdict){
         .headline = arena_printf(arena, "%s on %s: %s, of which kernels %s, copies %s, idle %s",
                                  name_programs(report, arena), name_devices(report, arena),
-                                 format_time(totals.longest->time.window_ns).text,
+                                 name_window(&totals, arena),
                                  format_share(time->kernel_ns, time->window_ns).text,
                                  format_share(time->copy_ns, time->window_ns).text,
                                  format_share(time->idle_ns, time->window_ns).text),

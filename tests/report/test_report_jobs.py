@@ -9,7 +9,7 @@ from written_traces import write_loop, writing
 def write_job(folder, ranks, slow_rank=None, passes=20, **meta):
     for rank in range(ranks):
         write_loop(folder / f"gapprof-app-rank{rank}-{100 + rank}.sqlite", passes,
-                   host_ns=100_000 * (rank == slow_rank),
+                   host_ns=1_000_000 * (rank == slow_rank),
                    **{"rank": rank, "pid": 100 + rank, "uuid": f"GPU-{rank}", **meta})
     return folder
 
@@ -26,10 +26,10 @@ def test_counts_add_up_and_each_device_keeps_its_ledger(report, gapprof, tmp_pat
 
 
 def test_256_ranks_are_as_short_as_8(gapprof, tmp_path_factory):
-    few, many = (gapprof("report", write_job(tmp_path_factory.mktemp("job"), ranks, 5)).stdout
+    few, many = (gapprof("report", write_job(tmp_path_factory.mktemp("job"), ranks, 5, 4)).stdout
                  for ranks in (8, 256))
     assert many.startswith("256 ranks of app on Test GPU: ")
-    assert "Rank 5 stands out" in many
+    assert "on average (longest" in many and "Rank 5 stands out" in many
     assert len(many.splitlines()) <= len(few.splitlines()) + 2
 
 
