@@ -1,5 +1,5 @@
 // Where each CPython version keeps what a stack walk needs, as byte offsets on 64-bit Linux.
-// tests/python/check_layout.c holds each row to that version's own headers.
+// A test holds each row to that version's own headers.
 #pragma once
 
 enum { PYTHON_ABSENT = -1 };

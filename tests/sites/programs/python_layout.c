@@ -1,0 +1,91 @@
+// Compiled against one CPython's own headers: prints each offset that the recorder has wrong.
+#define Py_BUILD_CORE 1
+#include <Python.h>
+
+#include <frameobject.h>
+#if PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+
+#include "preload/python_layout.h"
+
+#include <stddef.h>
+
+static void expect(const char *name, long ours, long theirs) {
+    if (ours != theirs)
+        printf("%s is %ld, not %ld\n", name, theirs, ours);
+}
+
+#define EXPECT(ours, theirs) expect(#ours, ours, (long)(theirs))
+
+static void check_frames(const struct python_layout *row) {
+#if PY_MINOR_VERSION == 10
+    EXPECT(row->thread.frame, offsetof(PyThreadState, frame));
+    EXPECT(row->thread.cframe, PYTHON_ABSENT);
+    EXPECT(row->frame.previous, offsetof(PyFrameObject, f_back));
+    EXPECT(row->frame.code, offsetof(PyFrameObject, f_code));
+    EXPECT(row->frame.instruction, offsetof(PyFrameObject, f_lasti));
+#elif PY_MINOR_VERSION <= 12
+    EXPECT(row->thread.frame, offsetof(PyThreadState, cframe));
+    EXPECT(row->thread.cframe, offsetof(_PyCFrame, current_frame));
+    EXPECT(row->frame.previous, offsetof(_PyInterpreterFrame, previous));
+    EXPECT(row->frame.code, offsetof(_PyInterpreterFrame, f_code));
+    EXPECT(row->frame.instruction, offsetof(_PyInterpreterFrame, prev_instr));
+#else
+    EXPECT(row->thread.frame, offsetof(PyThreadState, current_frame));
+    EXPECT(row->thread.cframe, PYTHON_ABSENT);
+    EXPECT(row->frame.previous, offsetof(_PyInterpreterFrame, previous));
+    EXPECT(row->frame.code, offsetof(_PyInterpreterFrame, f_executable));
+    EXPECT(row->frame.instruction, offsetof(_PyInterpreterFrame, instr_ptr));
+#endif
+#if PY_MINOR_VERSION >= 12
+    EXPECT(row->shim.owner, offsetof(_PyInterpreterFrame, owner));
+    EXPECT(row->shim.owned_by_c, FRAME_OWNED_BY_CSTACK);
+#else
+    EXPECT(row->shim.owner, PYTHON_ABSENT);
+#endif
+}
+
+static void check_code(const struct python_layout *row) {
+    EXPECT(PYTHON_OBJECT_TYPE, offsetof(PyObject, ob_type));
+    EXPECT(PYTHON_INSTRUCTION_BYTES, sizeof(_Py_CODEUNIT));
+    EXPECT(row->code.file, offsetof(PyCodeObject, co_filename));
+    EXPECT(row->code.first_line, offsetof(PyCodeObject, co_firstlineno));
+#if PY_MINOR_VERSION == 10
+    EXPECT(row->code.name, offsetof(PyCodeObject, co_name));
+    EXPECT(row->code.instructions, PYTHON_ABSENT);
+#else
+    EXPECT(row->code.name, offsetof(PyCodeObject, co_qualname));
+    EXPECT(row->code.instructions, offsetof(PyCodeObject, co_code_adaptive));
+    EXPECT(row->code.first_traceable, offsetof(PyCodeObject, _co_firsttraceable));
+#endif
+}
+
+static unsigned state_bits(PyASCIIObject string) {
+    unsigned bits;
+    memcpy(&bits, &string.state, sizeof bits);
+    return bits;
+}
+
+static void check_strings(const struct python_layout *row) {
+    EXPECT(PYTHON_STRING_LENGTH, offsetof(PyASCIIObject, length));
+    EXPECT(PYTHON_STRING_STATE, offsetof(PyASCIIObject, state));
+    EXPECT(7 << PYTHON_STRING_WIDTH_SHIFT, state_bits((PyASCIIObject){.state.kind = 7}));
+    EXPECT(PYTHON_STRING_COMPACT, state_bits((PyASCIIObject){.state.compact = 1}));
+    EXPECT(PYTHON_STRING_ASCII, state_bits((PyASCIIObject){.state.ascii = 1}));
+    EXPECT(row->characters.ascii, sizeof(PyASCIIObject));
+    EXPECT(row->characters.other, sizeof(PyCompactUnicodeObject));
+}
+
+int main(void) {
+    for (size_t i = 0; i < sizeof python_layouts / sizeof *python_layouts; i++) {
+        const struct python_layout *row = &python_layouts[i];
+        if (row->minor_version != PY_MINOR_VERSION)
+            continue;
+        check_frames(row);
+        check_code(row);
+        check_strings(row);
+        printf("checked 3.%d\n", row->minor_version);
+    }
+    return 0;
+}
