@@ -3,6 +3,8 @@
 COMMAND(run)
 COMMAND(report)
 COMMAND(summary)
+COMMAND(diff)
+COMMAND(check)
 COMMAND(export)
 COMMAND(import)
 COMMAND(help)

@@ -1,8 +1,10 @@
 command_sources = files(
   'analysis.c',
   'beside.c',
+  'check.c',
   'child.c',
   'destination.c',
+  'diff.c',
   'export.c',
   'help.c',
   'import.c',

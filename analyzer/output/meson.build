@@ -1,17 +1,20 @@
 analyzer_sources += files(
+  'check_output.c',
+  'diff_json.c',
+  'diff_text.c',
   'html.c',
   'html_data.c',
   'html_timeline.c',
   'json.c',
   'json_values.c',
-  'summary_table.c',
   'perfetto.c',
+  'summary_table.c',
   'table.c',
   'terminal.c',
-  'trace_events.c',
   'text.c',
   'text_findings.c',
   'text_tables.c',
+  'trace_events.c',
 )
 
 subdir('html')

@@ -1,8 +1,11 @@
 analyzer_sources += files(
   'build.c',
+  'comparison.c',
   'counted.c',
   'health.c',
   'job.c',
+  'limits.c',
+  'measures.c',
   'ranges.c',
   'report.c',
   'site_table.c',

@@ -13,10 +13,9 @@ def quoted(bench, **options):
     return [site["source"] for site in sites if site["source"]], notes
 
 
-def alter(bench, *statements):
+def alter(bench, statement, *values):
     with closing(sqlite3.connect(bench.trace)) as trace, trace:
-        for statement in statements:
-            trace.execute(*statement)
+        trace.execute(statement, values)
 
 
 def edit(bench):
@@ -57,14 +56,16 @@ def test_a_trace_cannot_name_another_file(built, forget_hash):
     other = built.folder / "private.py"
     other.write_text("private = 1\n" * 100)
     (built.folder / "copies.c").unlink()
-    alter(built, ("UPDATE symbols SET file = ? WHERE file NOT NULL", [str(other)]),
-          ("DELETE FROM sources",) if forget_hash else ("UPDATE sources SET path = ?", [str(other)]))
+    alter(built, "UPDATE symbols SET file = ? WHERE file NOT NULL", str(other))
+    alter(built, "UPDATE sources SET path = ?", str(other))
+    if forget_hash:
+        alter(built, "DELETE FROM sources")
     assert quoted(built)[0] == []
 
 
 def test_a_binary_that_came_after_the_run_vouches_for_no_source(built):
     built.record()
-    alter(built, ("UPDATE meta SET value = value - 60e9 WHERE key = 'origin_unix_ns'",))
+    alter(built, "UPDATE meta SET value = value - 60e9 WHERE key = 'origin_unix_ns'")
     sites, _ = built.report()
     assert [(site["line"] > 0, site["source"]) for site in sites] == [(True, None)] * 3
 

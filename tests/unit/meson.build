@@ -1,4 +1,5 @@
 unit_tests = [
+  'comparison',
   'format',
   'ledger',
   'ledger_properties',

@@ -1,0 +1,238 @@
+// gapprof check: fails when a trace is over its limits.
+#include "analyzer/commands/analysis.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/commands/spelling.h"
+#include "analyzer/output/check_output.h"
+#include "trace/settings.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <unistd.h>
+
+// Runs of one program on a quiet machine differ by less.
+static const double DEFAULT_TOLERANCE_PERCENT = 10;
+
+static const char *const unit_examples[] = {
+    [UNIT_COUNT] = "a count such as 0, 5000 or 5k",
+    [UNIT_BYTES] = "a size such as 0, 64k or 1.5GB",
+    [UNIT_PERCENT] = "a percentage from 0 to 100",
+    [UNIT_TIME] = "a time such as 1.5s or 500ms",
+};
+
+// Digits with perhaps a point. `unit` then points at what follows them.
+static bool parse_number(const char *text, double *number, const char **unit) {
+    char *end;
+    *number = strtod(text, &end);
+    *unit = end + strspn(end, " ");
+    return end > text && strspn(text, "0123456789.e") >= (size_t)(end - text) && *number < 0x1p62;
+}
+
+static bool parse_percent(const char *text, double *percent) {
+    const char *unit;
+    return parse_number(text, percent, &unit) && (!*unit || !strcmp(unit, "%"));
+}
+
+static bool parse_count(const char *text, double *count) {
+    const char *unit;
+    if (!parse_number(text, count, &unit))
+        return false;
+    double scale = !*unit ? 1 : !strcasecmp(unit, "k") ? 1e3 : !strcasecmp(unit, "m") ? 1e6 : 0;
+    *count *= scale;
+    return scale > 0;
+}
+
+// So that a figure can be pasted from a report: 239,976.
+static void drop_thousands_commas(char *text) {
+    for (char *comma = text; (comma = strchr(comma, ',')); comma++)
+        if (comma > text && text[0] != '0' && strspn(comma + 1, "0123456789") == 3)
+            memmove(comma, comma + 1, strlen(comma));
+}
+
+static bool parse_value(char *text, struct limit *limit) {
+    limit->relative = text[0] == '+';
+    if (limit->relative)
+        return strchr(text, '%') && parse_percent(text + 1, &limit->value);
+    enum unit unit = limit->measure->unit;
+    if (unit == UNIT_PERCENT)
+        return parse_percent(text, &limit->value) && limit->value <= 100;
+    drop_thousands_commas(text);
+    if (unit == UNIT_COUNT)
+        return parse_count(text, &limit->value);
+    uint64_t size_bytes = 0;
+    int64_t duration_ns = 0;
+    bool valid =
+        unit == UNIT_BYTES ? parse_size(text, &size_bytes) : parse_duration(text, &duration_ns);
+    limit->value = unit == UNIT_BYTES ? (double)size_bytes : (double)duration_ns;
+    return valid;
+}
+
+static const struct measure *find_measure(char *name, struct error *error) {
+    for (char *at = name; *at; at++)
+        *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+    struct spelling spelling = {.typed = name};
+    for (const struct measure *measure = measures; measure->name; measure++) {
+        if (!strcmp(name, measure->name))
+            return measure;
+        spelling_offer(&spelling, measure->name);
+    }
+    if (spelling.nearest)
+        error_set(error, STATUS_BAD_INPUT, "there is no limit '%s'; did you mean '%s'?", name,
+                  spelling.nearest);
+    else
+        error_set(error, STATUS_BAD_INPUT, "there is no limit '%s'; see gapprof check --help",
+                  name);
+    return NULL;
+}
+
+struct request {
+    struct arena arena;
+    struct inputs traces, baselines;
+    struct limit *limits;
+};
+
+static bool add_limit(struct request *request, char *text, struct error *error) {
+    char *name = strsep(&text, "=");
+    if (!text)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--max takes NAME=VALUE, such as idle-percent=20, not '%s'", name);
+    struct limit limit = {.measure = find_measure(name, error)};
+    if (!limit.measure)
+        return false;
+    if (!parse_value(arena_copy(&request->arena, text), &limit))
+        return error_set(error, STATUS_BAD_INPUT, "%s takes %s, or with --baseline +10%%, not '%s'",
+                         name, unit_examples[limit.measure->unit], text);
+    if (limit.relative && !request->baselines.paths)
+        return error_set(error, STATUS_BAD_INPUT, "%s=%s needs --baseline TRACE", name, text);
+    arrput(request->limits, limit);
+    return true;
+}
+
+// A comma before a name separates two limits; any other belongs to a number.
+static bool add_limits(struct request *request, const char *list, struct error *error) {
+    char *first = arena_copy(&request->arena, list);
+    for (char *comma = first; (comma = strchr(comma, ',')); comma++) {
+        if (!isalpha((unsigned char)comma[1]))
+            continue;
+        *comma = '\0';
+        if (!add_limit(request, first, error))
+            return false;
+        first = comma + 1;
+    }
+    return add_limit(request, first, error);
+}
+
+static void add_default_limits(struct request *request, double tolerance_percent) {
+    for (const struct measure *measure = measures; measure->name; measure++) {
+        bool named = false;
+        FOR_EACH (limit, request->limits)
+            named |= limit->measure == measure;
+        struct limit limit = {
+            .measure = measure, .relative = true, .defaulted = true, .value = tolerance_percent};
+        if (measure->held_to_baseline && !named)
+            arrput(request->limits, limit);
+    }
+}
+
+static bool read_request(struct request *request, const struct arguments *arguments,
+                         struct error *error) {
+    FOR_EACH_GIVEN (given, arguments, "baseline")
+        if (!inputs_add(&request->baselines, given->value, error))
+            return false;
+    FOR_EACH_GIVEN (given, arguments, "max")
+        if (!add_limits(request, given->value, error))
+            return false;
+    FOR_EACH (operand, arguments->operands) { // as in --max idle-percent=20 syncs=0
+        bool is_limit = request->limits && strchr(*operand, '=') && !strchr(*operand, '/') &&
+                        access(*operand, F_OK) != 0;
+        if (is_limit ? !add_limits(request, *operand, error)
+                     : !inputs_add(&request->traces, *operand, error))
+            return false;
+    }
+    const char *tolerance = arguments_value(arguments, "tolerance");
+    double tolerance_percent = DEFAULT_TOLERANCE_PERCENT;
+    if (tolerance && !request->baselines.paths)
+        return error_set(error, STATUS_BAD_INPUT, "--tolerance needs --baseline TRACE");
+    if (tolerance && !parse_percent(tolerance + (tolerance[0] == '+'), &tolerance_percent))
+        return error_set(error, STATUS_BAD_INPUT, "--tolerance takes a percentage, not '%s'",
+                         tolerance);
+    if (request->baselines.paths)
+        add_default_limits(request, tolerance_percent);
+    if (!request->traces.paths)
+        return error_set(error, STATUS_BAD_INPUT, "check needs a trace");
+    return request->limits ||
+           error_set(error, STATUS_BAD_INPUT,
+                     "nothing to check: add a limit, such as --max idle-percent=20, or --baseline");
+}
+
+static bool write_judgement(const struct request *request, const struct arguments *arguments,
+                            FILE *stream, bool *passed, struct error *error) {
+    struct report report = {0}, baseline = {0};
+    bool has_baseline = request->baselines.paths;
+    bool read = analysis_report(&report, request->traces.paths, arguments->report, error) &&
+                (!has_baseline ||
+                 analysis_report(&baseline, request->baselines.paths, arguments->report, error));
+    if (read) {
+        struct judgement judgement =
+            judgement_create(request->limits, &report, has_baseline ? &baseline : NULL);
+        (arguments->format == FORMAT_JSON ? check_write_json : check_write_text)(&judgement,
+                                                                                 stream);
+        *passed = judgement.passed;
+        judgement_release(&judgement);
+    }
+    report_destroy(&report);
+    report_destroy(&baseline);
+    return read;
+}
+
+static bool run_check(const struct arguments *arguments, struct error *error) {
+    struct request request = {0};
+    struct destination to;
+    bool passed = false;
+    bool done = read_request(&request, arguments, error) &&
+                destination_open(&to, arguments->output, request.traces.paths, error) &&
+                destination_close(
+                    &to, write_judgement(&request, arguments, to.stream, &passed, error), error);
+    inputs_release(&request.traces);
+    inputs_release(&request.baselines);
+    arrfree(request.limits);
+    arena_release(&request.arena);
+    if (done && !passed && arguments->output)
+        return error_set(error, STATUS_CHECK_FAILED, "the check failed: see %s", arguments->output);
+    if (done && !passed)
+        *error = (struct error){.status = STATUS_CHECK_FAILED}; // the output has said why
+    return done && passed;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "TRACE|FOLDER…",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .summary = "fail if a trace is over its limits, for CI",
+    .description =
+        "Holds a trace to limits, and says which failed and at which line. The exit status is 1 "
+        "if one is exceeded or cannot be measured, or if the trace is incomplete.\n"
+        "NAME is one of time, idle-percent, copy-percent, transfers, small-transfers, "
+        "transfer-bytes, pageable-transfers, pageable-bytes, launches, syncs, allocations and "
+        "findings. With --baseline, the time, the bytes and the counts of calls may each exceed "
+        "the baseline's by the tolerance, unless --max says otherwise.",
+    .shared = SHARED_SCOPE | SHARED_SMALL | SHARED_NO_SOURCE | SHARED_JSON | SHARED_OUTPUT,
+    .flags =
+        (const struct flag[]){
+            {"max", "NAME=VALUE", "a limit, such as 20, 64k or 1.5s; +5% is over the baseline", 0},
+            {"baseline", "TRACE", "a good run of the same work to compare with", 0},
+            {"tolerance", "PERCENT", "by how much the baseline may be exceeded (default 10)", 0},
+            {0},
+        },
+    .examples =
+        (const struct example[]){
+            {"gapprof check app.sqlite --max idle-percent=20 --max pageable-bytes=1MB",
+             "fixed limits"},
+            {"gapprof check app.sqlite --baseline good.sqlite --max time=+25%",
+             "no worse than a good run, with more room for the time"},
+            {0},
+        },
+    .run = run_check,
+};

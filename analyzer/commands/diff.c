@@ -1,0 +1,56 @@
+// gapprof diff: what changed between two runs.
+#include "analyzer/commands/analysis.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/output/diff_output.h"
+
+static bool write_diff(const struct inputs sides[2], const struct arguments *arguments,
+                       FILE *stream, struct error *error) {
+    struct report before = {0}, after = {0};
+    bool read = analysis_report(&before, sides[0].paths, arguments->report, error) &&
+                analysis_report(&after, sides[1].paths, arguments->report, error);
+    if (read) {
+        struct comparison comparison = comparison_create(&before, &after);
+        if (arguments->format == FORMAT_JSON)
+            diff_write_json(&comparison, stream);
+        else
+            diff_write_text(&comparison, arguments_value(arguments, "all"), stream);
+        comparison_release(&comparison);
+    }
+    report_destroy(&before);
+    report_destroy(&after);
+    return read;
+}
+
+static bool run_diff(const struct arguments *arguments, struct error *error) {
+    struct inputs sides[2] = {0};
+    struct destination to;
+    bool done = inputs_add(&sides[0], arguments->operands[0], error) &&
+                inputs_add(&sides[1], arguments->operands[1], error) &&
+                destination_open(&to, arguments->output, sides[0].paths, error) &&
+                destination_close(&to, write_diff(sides, arguments, to.stream, error), error);
+    inputs_release(&sides[0]);
+    inputs_release(&sides[1]);
+    return done;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "BEFORE AFTER",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "compare two runs, such as before and after a fix",
+    .description = "Shows how the time and the ledger changed, which findings are gone, new or "
+                   "changed, and the predicted saving beside the real one. Each side is a trace, "
+                   "or a job's folder. Both runs should do the same amount of work.",
+    .shared = SHARED_SCOPE | SHARED_SMALL | SHARED_NO_SOURCE | SHARED_JSON | SHARED_OUTPUT,
+    .flags = (const struct flag[]){{"all", NULL, "show the lesser findings too", 'a'}, {0}},
+    .examples =
+        (const struct example[]){
+            {"gapprof diff slow.sqlite fixed.sqlite", "what the fix gained"},
+            {"gapprof diff old/ new/ --range step --format json", "two jobs, for a script"},
+            {0},
+        },
+    .run = run_diff,
+};

@@ -1,0 +1,23 @@
+// The figures of a report that `check` can limit and that `diff` compares.
+#pragma once
+
+#include "analyzer/report/report.h"
+
+enum unit { UNIT_COUNT, UNIT_BYTES, UNIT_PERCENT, UNIT_TIME };
+
+struct measure {
+    const char *name;
+    enum unit unit;
+    bool held_to_baseline; // by default. A share is not: faster kernels raise the idle share.
+    double (*total)(const struct report *report); // NAN if the trace cannot tell
+    // A site's part in it, in `site_unit`: a share's is a time.
+    int64_t (*at_site)(const struct report *report, const struct report_site *site);
+    enum unit site_unit;
+};
+
+extern const struct measure measures[]; // ends with an empty row
+
+struct figure measure_format(enum unit unit, double value);
+
+// Whether two sites, perhaps of different builds, make the same call from the same function.
+bool sites_correspond(const struct report_site *a, const struct report_site *b);
