@@ -9,19 +9,19 @@ enum { KB = 1024, MAX_TEXT_BYTES = 8 * KB }; // the longest real template names 
 enum { DUMP_FLAGS = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6) };
 
 // Each list has its most important items first. The timeline's lanes are not here: they are
-// bounded when they are made, and take up to 2.4 MB.
+// bounded when they are made, and take up to 2.6 MB.
 static const struct limit {
     const char *parent; // the key of the object that has the list, or of a list of such objects
     const char *list;
     size_t size_bytes;
 } limits[] = {
-    {"report", "findings", 700 * KB},   {"findings", "sites", 60 * KB},
+    {"report", "findings", 600 * KB},   {"findings", "sites", 60 * KB},
     {"recorded", "bars", 60 * KB},      {"predicted", "bars", 60 * KB},
-    {"report", "sites", 500 * KB},      {"sites", "callers", 10 * KB},
-    {"report", "devices", 200 * KB},    {"devices", "gap_pairs", 20 * KB},
-    {"report", "processes", 100 * KB},  {"report", "ranges", 60 * KB},
-    {"health", "notes", 20 * KB},       {"timeline", "texts", 400 * KB},
-    {"timeline", "subjects", 250 * KB}, {"timeline", "stacks", 150 * KB},
+    {"report", "sites", 400 * KB},      {"sites", "callers", 10 * KB},
+    {"report", "devices", 150 * KB},    {"devices", "gap_pairs", 20 * KB},
+    {"report", "processes", 80 * KB},   {"report", "ranges", 60 * KB},
+    {"health", "notes", 20 * KB},       {"timeline", "texts", 300 * KB},
+    {"timeline", "subjects", 200 * KB}, {"timeline", "stacks", 100 * KB},
     {"timeline", "instances", 20 * KB},
 };
 

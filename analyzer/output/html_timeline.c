@@ -37,16 +37,14 @@ static json_t *stretches_json(const struct timeline_stretch *stretches) {
     return array;
 }
 
-// Any time at all counts as 1, so that it shows. Bars that overlap share the 100.
+// Bars that overlap share the 100.
 static json_int_t percent_of_bin(const struct timeline_lane *lane, int paint, ptrdiff_t bin,
                                  int64_t width_ns) {
-    if (lane->bin_ns[paint][bin] <= 0)
-        return 0;
     int64_t total_ns = 0;
     for (int other = 0; other < PAINT_COUNT; other++)
         total_ns += lane->bin_ns[other] ? lane->bin_ns[other][bin] : 0;
     double share = (double)lane->bin_ns[paint][bin] / (double)max_i64(total_ns, width_ns);
-    return max_i64(llround(100 * share), 1);
+    return llround(100 * share);
 }
 
 static json_t *overview_json(const struct timeline_lane *lane, const int64_t *edges_ns) {

@@ -7,9 +7,8 @@
 #include <string.h>
 
 enum {
-    // The plan counts the bars that start in a stretch. Others reach into it, at most one a lane
-    // in a sound trace; this holds for any trace.
-    MAX_BARS = TIMELINE_BARS + TIMELINE_BARS / 4,
+    // The plan counts the bars that start in a stretch, but any number can reach into it.
+    MAX_BARS = TIMELINE_BARS + TIMELINE_BARS / 8,
     // Apiece for ranges in the exact stretches, and for those long enough to see in the overview.
     MAX_RANGES = 3000,
 };
@@ -81,8 +80,11 @@ static void add_calls(struct builder *builder) {
     FOR_EACH (call, model->calls) {
         const struct call_shape *shape = shape_of_call(model, call);
         uint32_t lane = builder->lanes.calls_of_thread[shape->thread];
-        struct timeline_bar bar = {call->start_ns, call->end_ns, call->size_bytes,
-                                   .call = (uint32_t)(call - model->calls), .causes = NONE};
+        struct timeline_bar bar = {.start_ns = call->start_ns,
+                                   .end_ns = call->end_ns,
+                                   .size_bytes = call->size_bytes,
+                                   .call = (uint32_t)(call - model->calls),
+                                   .causes = NONE};
         add_to_overview(builder, lane, cause_of_api(shape->api), bar, bar.end_ns - bar.start_ns);
         if (!admit(builder, bar))
             continue;
@@ -96,7 +98,10 @@ static void add_ops(struct builder *builder) {
     const struct model *model = builder->model;
     FOR_EACH (op, model->ops) {
         uint32_t lane = builder->lanes.ops_of_shape[op->shape];
-        struct timeline_bar bar = {op->start_ns, op->end_ns, op->size_bytes, .call = op->call,
+        struct timeline_bar bar = {.start_ns = op->start_ns,
+                                   .end_ns = op->end_ns,
+                                   .size_bytes = op->size_bytes,
+                                   .call = op->call,
                                    .causes = NONE};
         add_to_overview(builder, lane, paint_of_op(shape_of_op(model, op)), bar,
                         bar.end_ns - bar.start_ns);
@@ -114,7 +119,7 @@ static void add_gap(const struct gap *gap, void *context) {
     uint32_t lane = builder->lanes.gaps_of_device[gap->device];
     if (lane == NONE)
         return;
-    struct timeline_bar bar = {gap->start_ns, gap->end_ns, .call = NONE};
+    struct timeline_bar bar = {.start_ns = gap->start_ns, .end_ns = gap->end_ns, .call = NONE};
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         add_to_overview(builder, lane, cause, bar, gap->cause_ns[cause]);
     if (!admit(builder, bar))
@@ -147,9 +152,11 @@ static void add_ranges(struct builder *builder) {
             continue;
         if ((is_long ? ++long_ranges : ++short_ranges) > MAX_RANGES)
             continue;
-        struct timeline_bar bar = {range->start_ns, range->end_ns,
+        struct timeline_bar bar = {.start_ns = range->start_ns,
+                                   .end_ns = range->end_ns,
                                    .subject = subject_of_range(&builder->subjects, range),
-                                   .call = NONE, .causes = NONE};
+                                   .call = NONE,
+                                   .causes = NONE};
         arrput(builder->timeline->lanes[lane].bars, bar);
         builder->ranges++;
     }
@@ -178,7 +185,8 @@ static void note_omissions(const struct builder *builder) {
 struct report_timeline *report_timeline_take(const struct model *model, const struct window *window,
                                              const struct report_finding *findings) {
     struct report_timeline *timeline = memory_zeroed(1, sizeof *timeline);
-    struct builder builder = {timeline, model, .subjects = {timeline, model}};
+    struct builder builder = {
+        .timeline = timeline, .model = model, .subjects = {.timeline = timeline, .model = model}};
     timeline_plan(timeline, model, window, findings);
     lane_map_create(&builder.lanes, timeline, model);
     add_calls(&builder);

@@ -69,10 +69,11 @@ export function devicesInOrder({ devices, notable_process }) {
 /** @param {Report} report */
 function severalLedgers(report) {
   const devices = devicesInOrder(report);
+  const longestNs = Math.max(...devices.map((device) => device.window_ns));
   /** @param {Device} device */
   const row = (device) => disclosure("device", [
     h("span", "", h("strong", "", deviceName(report, device)), h("span", "muted", ` ${formatTime(device.window_ns)}`)),
-    splitBar(device, true),
+    styled(splitBar(device, true), { width: `${(100 * device.window_ns) / longestNs}%`, minWidth: "0" }),
     h("span", "figure", `idle ${formatShare(device.idle_ns, device.window_ns)}`),
   ], () => ledgerOf(device), device === devices[0]);
   const rest = devices.slice(FIRST_DEVICES);

@@ -45,16 +45,17 @@ function stackDetails(timeline, index) {
 function barDetails(timeline, { row, held }, bar) {
   const { paint, name = "Name left out", place, stack, result } = bar.subject;
   const kind = row.lane.kind;
-  const facts = [formatTime(bar.end_ns - bar.start_ns), bar.bytes && formatSize(bar.bytes),
+  const durationNs = bar.end_ns - bar.start_ns;
+  const facts = [formatTime(durationNs), bar.bytes && formatSize(bar.bytes),
     `at ${formatMoment(bar.start_ns, MOMENT_STEP_NS)}`, result && `failed with error ${result}`];
   const origin = { idle: "Ended by ", stream: "Issued at ", thread: "Called at ", ranges: "" }[kind];
   const title = kind === "idle" ? row.lane.label : expandable(name);
-  const causes = [...bar.parts].sort((a, b) => b[1] - a[1]);
+  const causes = [...bar.shares].sort((a, b) => b[1] - a[1]);
   return [
     keyed(paint, h("strong", "", title), kind === "idle"),
     !held && shortName(name) !== name && h("p", "fine", "Click for the full name."),
     h("p", "muted", facts.filter(Boolean).join(" · ")),
-    kind === "idle" && detailRows(causes.map(([cause, ns]) => [keyed(cause), formatTime(ns)])),
+    kind === "idle" && detailRows(causes.map(([cause, share]) => [keyed(cause), formatTime(share * durationNs)])),
     place && h("p", "", origin, h("code", "", place)),
     stackDetails(timeline, stack),
   ];
@@ -74,10 +75,7 @@ function overviewDetails(timeline, { row, timeNs }) {
   const shares = Object.entries(row.lane.overview)
     .filter(([, percents]) => percents[bin])
     .sort((a, b) => b[1][bin] - a[1][bin])
-    .map(([paint, percents]) => [
-      keyed(paint, PAINTS[paint].label, row.lane.kind === "idle"),
-      percents[bin] > 1 ? `${percents[bin]}%` : "about 1% or less",
-    ]);
+    .map(([paint, percents]) => [keyed(paint, PAINTS[paint].label, row.lane.kind === "idle"), `${percents[bin]}%`]);
   const length = formatTime(endNs - startNs);
   return [title, h("p", "muted", `Overview of ${length} from ${formatMoment(startNs, MOMENT_STEP_NS)}`),
     detailRows(shares)];

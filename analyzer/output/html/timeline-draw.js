@@ -6,7 +6,7 @@ import { formatSize, formatTime } from "./format.js";
 import { shortName } from "./names.js";
 import { PAINTS, textureTile } from "./paints.js";
 import { themeColour } from "./theme.js";
-import { binAt, overlaps } from "./timeline-rows.js";
+import { GROUP_GAP_PX, binAt, overlaps } from "./timeline-rows.js";
 
 /** @import { Stretch, Timeline } from "./data.js" */
 /** @import { Bar, Row } from "./timeline-rows.js" */
@@ -186,15 +186,19 @@ export class Painter {
   #drawBar(row, bar) {
     const context = this.context;
     const { left, width, top, height } = this.#box(row, bar);
-    this.#use(bar.subject.paint, row.lane.kind === "idle");
-    context.fillRect(left, top, width, height);
+    let bottom = top + height;
+    for (const [paint, share] of bar.shares) {
+      this.#use(paint, row.lane.kind === "idle");
+      context.fillRect(left, bottom, width, -share * height);
+      bottom -= share * height;
+    }
     if (width < LABELLED_PX) return;
 
     const label = visible(barLabel(row, bar));
     const [labelPx, roomPx] = [context.measureText(label).width, width - 8];
     const fitting = Math.floor((label.length * roomPx) / labelPx) - 2;
     if (labelPx > roomPx && fitting < LEAST_LABEL_CHARACTERS) return;
-    this.#use(bar.subject.paint);
+    this.#use(bar.subject.paint); // a plain ground, since text on a texture is hard to read
     context.fillRect(left + 2, top + height / 2 - 7, Math.min(labelPx, roomPx) + 4, 14);
     this.#use("on-paint");
     context.fillText(labelPx > roomPx ? `${label.slice(0, fitting)}…` : label,
@@ -215,11 +219,9 @@ export class Painter {
     for (const bar of bars) {
       const [left, right] = [view.xOf(bar.start_ns), view.xOf(bar.end_ns)];
       if (!crowded || right - left >= THIN_PX) wide.push(bar);
-      else if (right > left) {
-        const durationNs = bar.end_ns - bar.start_ns;
-        for (const [paint, ns] of bar.parts) columns.add(paint, left, right, ns / durationNs, exact);
-      }
+      else for (const [paint, share] of bar.shares) columns.add(paint, left, right, share, exact);
     }
+    if (row.ruled) this.band(view, "line", row.top - GROUP_GAP_PX / 2, 1);
     const height = row.height - 2 * ROW_PADDING_PX;
     this.#drawColumns(columns, row.top + ROW_PADDING_PX, height, row.lane.kind === "idle");
     for (const bar of wide) this.#drawBar(row, bar);

@@ -18,7 +18,7 @@
  * @property {Subject} subject
  * @property {number} bytes
  * @property {number} call the same for a call and its operations; -1 for none
- * @property {[string, number][]} parts its time by paint: several for a gap with several causes
+ * @property {[string, number][]} shares of its time, by paint: several for a gap with several causes
  */
 
 /**
@@ -28,11 +28,12 @@
  * @property {Bar[]} bars by start
  * @property {number} top in pixels
  * @property {number} height
+ * @property {boolean} ruled it has a line above, as the first of another thread or GPU
  */
 
 const ROW_PX = 28;
 const RANGE_ROW_PX = 20;
-const GROUP_GAP_PX = 10;
+export const GROUP_GAP_PX = 10;
 const MAX_RANGE_DEPTH = 4; // deeper ranges share the last row
 
 /**
@@ -49,13 +50,13 @@ function unpackBars(timeline, lane, subjects) {
     start_ns += step;
     const described = subjects[subject[i]] ?? undescribed;
     /** @type {[string, number][]} */
-    const parts = [];
+    const shares = [];
     for (let k = 0; k < causes[i]?.length; k += 2) {
-      parts.push([timeline.paints[causes[i][k]], causes[i][k + 1]]);
+      shares.push([timeline.paints[causes[i][k]], causes[i][k + 1] / duration_ns[i]]);
     }
-    if (!parts.length) parts.push([described.paint, duration_ns[i]]);
+    if (!shares.length) shares.push([described.paint, 1]);
     const end_ns = start_ns + duration_ns[i];
-    return { start_ns, end_ns, subject: described, bytes: bytes[i] ?? 0, call: call[i] ?? -1, parts };
+    return { start_ns, end_ns, subject: described, bytes: bytes[i] ?? 0, call: call[i] ?? -1, shares };
   });
 }
 
@@ -82,16 +83,21 @@ export function unpackRows(timeline) {
   const subjects = timeline.subjects.map(([paint, name, place, stack, result]) => ({
     paint: timeline.paints[paint], name: timeline.texts[name], place: timeline.texts[place], stack, result,
   }));
+  /** @type {Row[]} */
+  const rows = [];
   let top = GROUP_GAP_PX / 2;
-  return timeline.lanes.flatMap((lane) => {
+  for (const lane of timeline.lanes) {
     const bars = unpackBars(timeline, lane, subjects);
     const height = lane.kind === "ranges" ? RANGE_ROW_PX : ROW_PX;
-    if (lane.kind === "idle") top += GROUP_GAP_PX;
-    return (lane.kind === "ranges" ? nest(bars) : [bars]).map((level, depth) => {
+    for (const [depth, level] of (lane.kind === "ranges" ? nest(bars) : [bars]).entries()) {
+      const above = rows.at(-1)?.lane.kind;
+      const ruled = above !== undefined && above !== "ranges" && lane.kind !== "stream";
+      if (ruled) top += GROUP_GAP_PX;
+      rows.push({ lane, label: depth ? "" : lane.label, bars: level, top, height, ruled });
       top += height;
-      return { lane, label: depth ? "" : lane.label, bars: level, top: top - height, height };
-    });
-  });
+    }
+  }
+  return rows;
 }
 
 /**

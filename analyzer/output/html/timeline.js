@@ -174,7 +174,7 @@ export class TimelinePanel {
     const lead = [
       report.processes.length > 1 && `This is ${processName(report, report.notable_process)} alone, the one that differs most from the others. `,
       this.rows.some((row) => row.lane.kind === "idle")
-        ? "Host threads are above the GPU's streams. A gap is textured, in the colour of its main cause."
+        ? "Host threads are above the GPU's streams. Gaps are textured, and coloured by the shares of their causes."
         : "Only the host's calls were recorded.",
     ];
     return section("timeline", "Timeline", lead,

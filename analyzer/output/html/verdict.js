@@ -30,11 +30,11 @@ function notes(health) {
 export function verdictSection(report) {
   const { headline, advice, standout } = report.verdict;
   // "flux on NVIDIA H100: 3.6 s, of which …" reads better on two lines.
-  const colon = headline.lastIndexOf(": ") + 1;
+  const colon = headline.lastIndexOf(": ");
   return h("header", "verdict",
     h("div", "columns",
       h("div", "",
-        h("h1", "", h("span", "subject", headline.slice(0, colon)), headline.slice(colon)),
+        h("h1", "", colon > 0 && h("span", "subject", headline.slice(0, colon)), headline.slice(colon + 1)),
         [advice, standout].map((sentence) => sentence && h("p", "lead", sentence))),
       together(report)),
     notes(report.health));
