@@ -106,7 +106,8 @@ static bool report_on_run(const struct arguments *arguments, const char **traces
 static void follow_up(const struct arguments *arguments, const char **traces) {
     struct error error;
     if (!traces)
-        terminal_say("no trace was written: no process here used CUDA, or none could be recorded");
+        terminal_say("no trace was written: no process here used CUDA for any work, or none could "
+                     "be recorded");
     else if (is_switched_on(arguments, SETTING_NO_REPORT))
         terminal_say("wrote %s%s", traces[0],
                      arrlen(traces) > 1 ? " and the other processes' traces" : "");

@@ -40,7 +40,9 @@ static void print_row(struct table *table, struct terminal *terminal, const char
         if (!widths[i])
             continue;
         const struct column *column = &table->columns[i];
-        const char *text = terminal_fit(&table->arena, cells ? cells[i] : column->title, widths[i]);
+        const char *text = cells ? cells[i] : column->title;
+        text = column->style == STYLE_PLACE ? terminal_fit_end(&table->arena, text, widths[i])
+                                            : terminal_fit(&table->arena, text, widths[i]);
         if (*text) {
             terminal_pad(terminal,
                          column->left ? start : start + widths[i] - terminal_columns(text));

@@ -6,7 +6,7 @@
 struct column {
     const char *title;
     bool left;    // words go left, figures right
-    bool elastic; // is cut short where the table would be too wide
+    bool elastic; // is cut short where the table would be too wide; a place keeps its end
     enum style style;
 };
 

@@ -110,6 +110,16 @@ const char *terminal_fit(struct arena *arena, const char *text, int columns) {
     return arena_printf(arena, "%.*s…", (int)(end - safe), safe);
 }
 
+const char *terminal_fit_end(struct arena *arena, const char *text, int columns) {
+    int excess = terminal_columns(text) - columns;
+    if (excess <= 0)
+        return text;
+    const char *start = harmless(arena, text);
+    while (excess >= 0 && *start)
+        excess -= character_columns(next_character(&start));
+    return arena_printf(arena, "…%s", start);
+}
+
 void terminal_newline(struct terminal *terminal) {
     fputc('\n', terminal->stream);
     terminal->column = 0;

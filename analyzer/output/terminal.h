@@ -36,6 +36,8 @@ void terminal_pad(struct terminal *terminal, int column); // does nothing beyond
 int terminal_columns(const char *text);
 // The text, or if that is wider than `columns` its start and "…".
 const char *terminal_fit(struct arena *arena, const char *text, int columns);
+// The same with "…" and its end, which for a place holds the line.
+const char *terminal_fit_end(struct arena *arena, const char *text, int columns);
 // Where the text's first line ends if it is wrapped at `columns`. It holds at least one word.
 const char *terminal_first_line(const char *text, int columns);
 

@@ -85,7 +85,7 @@ static void write_sites(struct page *page, const struct report_site *sites) {
     for (const struct report_site *site = sites; site < sites + shown; site++) {
         terminal_pad(out, INDENT);
         terminal_print(out, STYLE_PLACE, "%s",
-                       terminal_fit(&page->arena, site->place.label, out->width - INDENT));
+                       terminal_fit_end(&page->arena, site->place.label, out->width - INDENT));
         const char *code = site->source ? site->source : site->place.stackless ? NULL : site->api;
         if (code && out->column < out->width - WIDEST_LABEL) {
             terminal_pad(out, (int)max_i64(column, out->column + GUTTER));

@@ -7,7 +7,7 @@
 
 enum {
     MOST_CAUSES = 3,
- UNEVEN_PERCENT = 5, // between the mean window and the longest; less is lost in rounding
+    UNEVEN_PERCENT = 5,         // between the mean window and the longest; less is lost in rounding
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
 };
@@ -93,13 +93,15 @@ static const char *name_devices(const struct report *report, struct arena *arena
     return arena_printf(arena, "%td %s%s", arrlen(report->devices), *name ? "× " : "GPUs", name);
 }
 
-// The shares that follow are of all devices' time, so the longest window stands for it only if the others are much the same.
+// The shares that follow are of all devices' time, so the longest window stands for it only if the
+// others are much the same.
 static const char *name_window(const struct totals *totals, struct arena *arena) {
     int64_t longest_ns = totals->longest->time.window_ns;
     int64_t mean_ns = totals->time.window_ns / totals->devices;
     if (longest_ns - mean_ns <= longest_ns / 100 * UNEVEN_PERCENT)
         return arena_copy(arena, format_time(longest_ns).text);
-    return arena_printf(arena, "%s on average (longest %s)", format_time(mean_ns).text, format_time(longest_ns).text);
+    return arena_printf(arena, "%s on average (longest %s)", format_time(mean_ns).text,
+                        format_time(longest_ns).text);
 }
 
 static const char *headline_of_calls(const struct report *report, struct arena *arena) {
@@ -140,7 +142,7 @@ static const char *explain_idle(const struct totals *totals, struct arena *arena
 static const char *explain_busy(const struct totals *totals, struct arena *arena) {
     const char *text = NULL;
     if (totals->pageable_copy_ns > totals->time.window_ns / 100 * LEAST_PAGEABLE_PERCENT)
-        text = arena_printf(arena, "%s (%s) in pageable copies that no kernel hides",
+        text = arena_printf(arena, "%s (%s) in exposed pageable copies",
                             format_time(totals->pageable_copy_ns / totals->devices).text,
                             format_share(totals->pageable_copy_ns, totals->time.window_ns).text);
     if (totals->rated_kernel_ns > 0) {

@@ -29,6 +29,7 @@ TEST(widths_are_in_columns_not_bytes) {
     assert_int_equal(terminal_columns("µs核"), 4);
     assert_string_equal(terminal_fit(&arena, "核核核", 6), "核核核");
     assert_string_equal(terminal_fit(&arena, "核核核", 4), "核…");
+    assert_string_equal(terminal_fit_end(&arena, "核核.cu:32", 9), "…核.cu:32");
     arena_release(&arena);
 }
 
