@@ -84,11 +84,11 @@ class Lab:
             yield
 
     @contextlib.contextmanager
-    def started(self, *command, variables=None, alone=False):
+    def started(self, *command, variables=None, alone=False, cwd=None):
         with self.gpu(alone), subprocess.Popen(
-                list(map(str, command)), cwd=self.root, env={**os.environ, **(variables or {})},
+                list(map(str, command)), env={**os.environ, **(variables or {})},
                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                errors="replace", start_new_session=True) as process:
+                cwd=cwd or self.root, errors="replace", start_new_session=True) as process:
             try:
                 yield process
             finally:

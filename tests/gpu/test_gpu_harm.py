@@ -1,10 +1,68 @@
 """With a real driver and CUPTI, a program behaves under gapprof as it does without."""
 
+import contextlib
+import signal
+import sqlite3
+
 import pytest
 
 from gpu_lab import calls_by_place, checksum, transfer_counts
 
 pytestmark = pytest.mark.gpu
+
+NO_ACTIVITY = 3
+
+# The scenarios of tests/recorder/programs, with the kernels that their traces must hold in all.
+# That is None where the process ends too abruptly for a last flush, or the count varies.
+SCENARIOS = {
+    "fork-among-threads 20": None,
+    "fork-and-exit": 2,
+    "fork-before-cuda": 3,
+    "exec-after-cuda 2500": 6,
+    "exit-at-once": None,
+    f"die-of-signal {signal.SIGABRT:d}": None,
+    f"die-of-signal {signal.SIGSEGV:d}": None,
+    "handle-signals": 2,
+    "wait-for-signal": 1,
+    "passing-threads 50": 50,
+    "small-stack 131072": 1,
+    "outside-main": 1,
+    "reset": 2,
+    "fault": None,
+    "keep-errors": 0,
+    "change-folder": 1,
+    "close-descriptors": None,
+    "close-pipe": 1,
+    "leave-kernel-running 200": None,
+}
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.replace(" ", "-"))
+def test_scenario(lab, tmp_path_factory, scenario):
+    def run(variables):
+        folder = tmp_path_factory.mktemp("work")
+        result = lab.run(lab.programs / "scenario", *scenario.split(), variables=variables,
+                         cwd=folder, status=None)
+        written = {path.name: path.read_bytes() for path in folder.glob("own-*")}
+        return result.returncode, result.stdout, written
+
+    plain = run({})
+    assert plain[0] != 1, plain[1]  # a scenario that fails by itself shows nothing
+    assert run(lab.preload()) == plain
+    kernels = 0
+    for trace in lab.traces:
+        assert lab.gapprof("report", trace, status=None).returncode in (0, NO_ACTIVITY)
+        with contextlib.closing(sqlite3.connect(trace)) as database:
+            assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            kernels += database.execute("SELECT count(*) FROM kernels").fetchone()[0]
+    assert SCENARIOS[scenario] in (None, kernels)
+
+
+@pytest.mark.parametrize("function", ["copy", "throw_and_catch", "exit_thread"])
+def test_plugin_that_is_unloaded(lab, function):
+    program = [lab.programs / "plugin-host", lab.programs / "plugin.so", function, "close"]
+    assert lab.run(*program, variables=lab.preload()).stdout == lab.run(*program).stdout
+    assert lab.count("calls WHERE api = 'cudaMemcpy' AND result = 0") == 1
 
 
 def test_under_nsys(lab, nsys):

@@ -1,6 +1,7 @@
 # Builds the GPU tests' programs, and the examples:  make -C tests/gpu/programs -j [OUT=FOLDER]
 HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
-PROGRAMS := $(basename $(notdir $(wildcard $(HERE)/*.cu))) driver blas.so graphs.so
+PROGRAMS := $(basename $(notdir $(wildcard $(HERE)/*.cu))) driver blas.so graphs.so \
+	scenario plugin-host plugin.so
 include $(HERE)/../../../examples/Makefile
 
 vpath %.cu $(HERE)
@@ -16,6 +17,18 @@ $(OUT)/driver: driver.c | $(OUT)
 # counted.py calls these programs' main(), so that torch.profiler can count their work.
 $(OUT)/%.so: %.cu $(HEADER) | $(OUT)
 	$(COMPILE) -shared -Xcompiler -fPIC
+
+# The recorder's own test programs, on the real runtime.
+RECORDER := $(ROOT)/tests/recorder/programs
+
+$(OUT)/scenario: $(addprefix $(RECORDER)/,kernels.cu common.c harm.c main.c work.c) | $(OUT)
+	$(COMPILE) -D_GNU_SOURCE -I. $(wordlist 2,$(words $^),$^)
+
+$(OUT)/plugin-host: $(RECORDER)/plugin_host.c | $(OUT)
+	$(COMPILE) -cudart none
+
+$(OUT)/plugin.so: $(RECORDER)/plugin.cpp | $(OUT)
+	$(COMPILE) -shared -Xcompiler -fPIC -DCOPY_FUNCTION=copy_once -cudart shared $(FIND_TOOLKIT)
 
 # Not part of `all`: these need gcc-12-offload-nvptx and gfortran-12.
 OPENACC = -O2 -g -fdebug-prefix-map=$(ROOT)=. -fopenacc -foffload=nvptx-none \
