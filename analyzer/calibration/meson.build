@@ -1,2 +1,10 @@
 analyzer_sources += files(
+  'calibration.c',
+  'driver.c',
+  'link.c',
+  'measure.c',
+  'probes.c',
+  'rig.c',
+  'store.c',
 )
+analyzer_sources += embed.process('built_in.json', 'kernels.ptx')

@@ -1,0 +1,60 @@
+#include "analyzer/calibration/link.h"
+
+#include <dlfcn.h>
+
+// Enough to keep the fastest link busy for 40 ms.
+enum { COPIES_WHILE_READING = 8 };
+enum { NVML_SUCCESS = 0, NVML_INSUFFICIENT_SIZE = 7 };
+
+// Where two rows give one subject, the later is the better, and exists only in newer drivers.
+static const struct {
+    const char *symbol;
+    enum subject subject;
+} readings[] = {
+    {"nvmlDeviceGetCurrPcieLinkGeneration", SUBJECT_LINK_GENERATION},
+    {"nvmlDeviceGetCurrPcieLinkWidth", SUBJECT_LINK_WIDTH},
+    {"nvmlDeviceGetMaxPcieLinkWidth", SUBJECT_MAX_LINK_WIDTH},
+    {"nvmlDeviceGetMaxPcieLinkGeneration", SUBJECT_MAX_LINK_GENERATION},
+    {"nvmlDeviceGetGpuMaxPcieLinkGeneration", SUBJECT_MAX_LINK_GENERATION},
+};
+
+static void *open_device(void *nvml, const char *bus_id) {
+    int (*init)(void) = NULL;
+    int (*find)(const char *, void **) = NULL;
+    *(void **)&init = dlsym(nvml, "nvmlInit_v2");
+    *(void **)&find = dlsym(nvml, "nvmlDeviceGetHandleByPciBusId_v2");
+    void *device = NULL;
+    if (!init || !find || init() != NVML_SUCCESS || find(bus_id, &device) != NVML_SUCCESS)
+        return NULL;
+    return device;
+}
+
+static void count_other_processes(void *nvml, void *device, struct calibration *calibration) {
+    int (*list)(void *, unsigned *, void *) = NULL;
+    *(void **)&list = dlsym(nvml, "nvmlDeviceGetComputeRunningProcesses_v3");
+    unsigned count = 0;
+    if (list && list(device, &count, NULL) == NVML_INSUFFICIENT_SIZE && count > 0)
+        calibration_set(calibration, SUBJECT_OTHER_PROCESSES, MEASURE_VALUE, 0, count - 1);
+}
+
+void link_measure(struct rig *rig, struct calibration *calibration) {
+    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    void *device = nvml ? open_device(nvml, rig->bus_id) : NULL;
+    if (!device)
+        return;
+    for (int i = 0; i < 2 * COPIES_WHILE_READING; i++) {
+        rig_issue(rig, SUBJECT_UP_PINNED_ASYNC, RIG_BYTES);
+        // The first half gives the link time to wake up.
+        if (i == COPIES_WHILE_READING - 1)
+            rig_wait(rig, rig->stream);
+    }
+    for (size_t i = 0; i < COUNT_OF(readings); i++) {
+        int (*read)(void *, unsigned *) = NULL;
+        *(void **)&read = dlsym(nvml, readings[i].symbol);
+        unsigned value = 0;
+        if (read && read(device, &value) == NVML_SUCCESS)
+            calibration_set(calibration, readings[i].subject, MEASURE_VALUE, 0, value);
+    }
+    rig_wait(rig, rig->stream);
+    count_other_processes(nvml, device, calibration);
+}
