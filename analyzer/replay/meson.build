@@ -1,2 +1,10 @@
 analyzer_sources += files(
+  'calendar.c',
+  'order.c',
+  'price.c',
+  'replay.c',
+  'sample.c',
+  'script.c',
+  'transcribe.c',
+  'unwait.c',
 )

@@ -1,0 +1,37 @@
+// CUDA's ordering rules: which earlier work a step has to wait for. The same rules read a trace,
+// with its recorded times, and drive the replay, with predicted ones.
+#pragma once
+
+#include "analyzer/replay/script.h"
+
+// The end of some work, and what handing over from it costs.
+struct finish {
+    double end_ns;
+    float handover_ns;
+    enum engine engine;
+};
+
+struct order {
+    const struct script *script;
+    struct finish *streams;
+    struct finish *events; // beside the steps
+    struct device_order {
+        struct finish legacy, blocking, all, joined;
+    } * devices;
+};
+
+void order_start(struct order *order, const struct script *script, size_t device_count);
+void order_release(struct order *order);
+
+// The latest work that this step's operation, or its wait, comes after.
+struct finish order_before(const struct order *order, const struct step *step);
+
+// Takes a step in: the end of its operation if it has one, or its effect on events and streams.
+void order_add(struct order *order, const struct step *step, double end_ns);
+
+// The least time between that work and this step's operation.
+static inline float order_gap_ns(struct finish before, const struct step *step) {
+    float handover_ns =
+        before.handover_ns > step->cost.handover_ns ? before.handover_ns : step->cost.handover_ns;
+    return step->cost.gap_ns + (before.engine == step->engine ? 0 : handover_ns);
+}

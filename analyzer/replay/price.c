@@ -1,0 +1,168 @@
+#include "analyzer/replay/price.h"
+
+#include <math.h>
+
+// A graph's kernels follow each other this closely.
+static const double GRAPH_GAP_NS = 60;
+// Handing over between engines was timed up to this size.
+static const int64_t LARGEST_PAIR_BYTES = 1 << 20;
+// Speed differs between runs for fixed costs, and hardly for what the link carries.
+static const double FIXED_COST_NS = 20000;
+
+static double graph_node_ns(const struct calibration *calibration, enum measure measure) {
+    enum { FEW = 20, MANY = 100 };
+    return (calibration_at(calibration, SUBJECT_GRAPH, measure, MANY) -
+            calibration_at(calibration, SUBJECT_GRAPH, measure, FEW)) /
+           (MANY - FEW);
+}
+
+// The shortest that any operation runs.
+static double least_op_ns(const struct calibration *calibration) {
+    return fmax(graph_node_ns(calibration, MEASURE_DEVICE) - GRAPH_GAP_NS, 0);
+}
+
+static double queue_gap_ns(const struct calibration *calibration, enum subject subject) {
+    return fmax(calibration_at(calibration, subject, MEASURE_DEVICE, 0) - least_op_ns(calibration),
+                0);
+}
+
+static double device_ns(const struct calibration *calibration, enum subject subject, int64_t size) {
+    return fmax(calibration_at(calibration, subject, MEASURE_DEVICE, size) -
+                    queue_gap_ns(calibration, subject),
+                0);
+}
+
+double price_transfer_ns(const struct calibration *calibration, enum direction direction,
+                         int64_t size_bytes) {
+    return device_ns(calibration, calibration_copy_subject(direction, MEMORY_PINNED, false),
+                     size_bytes);
+}
+
+static double handover_ns(const struct calibration *calibration, enum subject subject,
+                          int64_t size) {
+    size = min_i64(size, LARGEST_PAIR_BYTES);
+    double apart_ns = calibration_at(calibration, subject, MEASURE_DEVICE, size) +
+                      calibration_at(calibration, SUBJECT_KERNEL, MEASURE_DEVICE, 0);
+    return fmax(calibration_at(calibration, subject, MEASURE_PAIR, size) - apart_ns, 0) / 2;
+}
+
+// The recorder's own time and what falls between calls are taken from the host time instead.
+static struct cost tracing_cost(const struct calibration *calibration, enum subject subject,
+                                enum subject queued) {
+    double recorder_ns = calibration_value(calibration, SUBJECT_RECORDER);
+    double outside_ns = recorder_ns + calibration_value(calibration, SUBJECT_BETWEEN_CALLS);
+    return (struct cost){
+        .call_ns = (float)fmax(
+            calibration_at(calibration, subject, MEASURE_TRACING_CALL, 0) - outside_ns, 0),
+        .lead_ns = (float)fmax(
+            calibration_at(calibration, subject, MEASURE_TRACING_TOTAL, 0) - outside_ns, 0),
+        .gap_ns = (float)calibration_at(calibration, queued, MEASURE_TRACING_DEVICE, 0),
+    };
+}
+
+// `queued` is the subject whose timings in a queue apply.
+static struct price price_operation(const struct calibration *calibration, enum subject subject,
+                                    enum subject queued, int64_t size) {
+    struct price price = {.tracing = tracing_cost(calibration, subject, queued)};
+    double running_ns = device_ns(calibration, queued, size);
+    price.cost = (struct cost){
+        .call_ns = (float)calibration_at(calibration, subject, MEASURE_CALL, size),
+        .lead_ns = (float)(calibration_at(calibration, subject, MEASURE_TOTAL, size) - running_ns -
+                           WAKE_NS),
+        .device_ns = (float)running_ns,
+        .gap_ns = (float)queue_gap_ns(calibration, queued),
+        .handover_ns = (float)handover_ns(calibration, queued, size),
+    };
+    return price;
+}
+
+static struct price price_copy(const struct calibration *calibration, const struct step *step) {
+    bool blocking = !(step->traits & API_ASYNC);
+    enum subject subject = calibration_copy_subject(step->direction, step->memory, blocking);
+    enum subject queued = calibration_copy_subject(step->direction, MEMORY_PINNED, false);
+    struct price price = price_operation(calibration, subject, queued, step->size_bytes);
+    bool pageable = step->memory == MEMORY_PAGEABLE;
+    if (step->direction == DIRECTION_H2D && pageable) {
+        if (calibration_at(calibration, subject, MEASURE_WAITS, step->size_bytes) > 0.5)
+            price.blocking = BLOCKS_BEFORE;
+    } else if (subject != SUBJECT_ON_DEVICE && (blocking || pageable)) {
+        struct cost submitted = price_operation(calibration, queued, queued, 0).cost;
+        price.blocking = BLOCKS_AFTER;
+        price.cost.tail_ns = price.cost.call_ns - submitted.lead_ns - price.cost.device_ns;
+        price.cost.lead_ns = submitted.lead_ns;
+        price.cost.call_ns = 0;
+        price.tracing.lead_ns = price.tracing.call_ns;
+    }
+    return price;
+}
+
+static struct price price_graph(const struct calibration *calibration, int64_t nodes) {
+    struct price price = price_operation(calibration, SUBJECT_GRAPH, SUBJECT_GRAPH, nodes);
+    double running_ns = (double)nodes * (least_op_ns(calibration) + GRAPH_GAP_NS);
+    price.cost.device_ns = (float)running_ns;
+    price.cost.gap_ns = (float)fmax(
+        calibration_at(calibration, SUBJECT_GRAPH, MEASURE_DEVICE, nodes) - running_ns, 0);
+    price.cost.lead_ns = (float)(calibration_at(calibration, SUBJECT_GRAPH, MEASURE_TOTAL, nodes) -
+                                 running_ns - WAKE_NS);
+    price.cost.handover_ns = 0;
+    return price;
+}
+
+static struct price price_host_call(const struct calibration *calibration, enum subject subject) {
+    return (struct price){
+        .cost = {.call_ns = (float)calibration_at(calibration, subject, MEASURE_CALL, 0),
+                 .tail_ns = WAKE_NS},
+        .tracing = {.call_ns = tracing_cost(calibration, subject, subject).call_ns},
+    };
+}
+
+static struct price look_up(const struct calibration *calibration, const struct step *step) {
+    if (step->engine == ENGINE_NONE) {
+        struct price price = price_host_call(
+            calibration, step->action == API_EVENT_RECORD ? SUBJECT_EVENT : SUBJECT_WAIT);
+        price.blocking = step_is_wait(step) ? BLOCKS_AFTER : BLOCKS_NOT;
+        return price;
+    }
+    if (step->action == API_COPY)
+        return price_copy(calibration, step);
+    if (step->action == API_MEMSET)
+        return price_operation(calibration, SUBJECT_MEMSET, SUBJECT_MEMSET, step->size_bytes);
+    if (step->action == API_GRAPH_LAUNCH)
+        return price_graph(calibration, step->size_bytes);
+    struct price price = price_operation(calibration, SUBJECT_KERNEL, SUBJECT_KERNEL, 0);
+    price.cost.handover_ns = 0;
+    return price;
+}
+
+struct price price_of(struct price_list *prices, const struct step *step) {
+    int64_t traits[] = {step->action, step->engine, step->direction,
+                        step->memory, step->traits, step->size_bytes};
+    uint64_t key = trace_hash(traits, sizeof traits, 0);
+    struct listed_price *listed = &prices->recent[(key >> 8) % COUNT_OF(prices->recent)];
+    if (listed->key != key)
+        *listed = (struct listed_price){key, look_up(prices->calibration, step)};
+    return listed->price;
+}
+
+static float at_speed(float cost_ns, double speed) {
+    return (float)(cost_ns + fmin(cost_ns, FIXED_COST_NS) * (speed - 1));
+}
+
+void price_step(struct price_list *prices, const struct script *script, struct step *step) {
+    struct price price = price_of(prices, step);
+    step->cost = price.cost;
+    step->cost.call_ns = at_speed(price.cost.call_ns, script->speed);
+    step->cost.lead_ns = at_speed(price.cost.lead_ns, script->speed);
+    step->cost.tail_ns = step_is_wait(step) ? WAKE_NS : at_speed(price.cost.tail_ns, script->speed);
+    step->tracing = (struct cost){0};
+    step->blocking = price.blocking;
+    step->stall_ns = 0;
+    step->saw_duplex = false;
+    step->priced = step->changed = true;
+}
+
+double price_alone_ns(const struct step *step) {
+    double tail_ns = step->blocking == BLOCKS_AFTER ? step->cost.tail_ns : WAKE_NS;
+    return fmax(step->cost.call_ns - step->tracing.call_ns,
+                step->cost.lead_ns - step->tracing.lead_ns + step->cost.device_ns + tail_ns);
+}

@@ -1,0 +1,36 @@
+// Turns a calibration's timings into the costs of steps.
+#pragma once
+
+#include "analyzer/replay/script.h"
+
+// From the end of the work to the return of the wait for it. Timings give only the sum of this and
+// an operation's lead, so the split is a convention, and a trace's device clock is shifted to it.
+#define WAKE_NS 2000.0F
+
+struct price {
+    struct cost cost, tracing;
+    enum blocking blocking;
+};
+
+// Remembers recent prices, since loops ask for the same few. Start with {.calibration = …}.
+struct price_list {
+    const struct calibration *calibration;
+    struct listed_price {
+        uint64_t key;
+        struct price price;
+    } recent[64];
+};
+
+// What a call like this step costs on the calibrated machine. A kernel has no parameters and no
+// work, and a graph has `size_bytes` empty kernels.
+struct price price_of(struct price_list *prices, const struct step *step);
+
+// Gives a step that a fix has changed its new cost.
+void price_step(struct price_list *prices, const struct script *script, struct step *step);
+
+// A step's cost on an idle GPU without tracing, up to the end of a wait for it.
+double price_alone_ns(const struct step *step);
+
+// The least time that the device takes over a copy of this size.
+double price_transfer_ns(const struct calibration *calibration, enum direction direction,
+                         int64_t size_bytes);

@@ -1,0 +1,164 @@
+#include "analyzer/replay/replay.h"
+
+#include "analyzer/replay/calendar.h"
+#include "analyzer/replay/order.h"
+#include "analyzer/replay/price.h"
+
+#include <math.h>
+
+struct thread_state {
+    double now_ns, work_end_ns, download_end_ns;
+    bool issues_work;
+};
+
+struct run {
+    const struct model *model;
+    struct scenario scenario;
+    struct order order;
+    struct thread_state *threads;
+    struct calendar (*engines)[ENGINE_COUNT]; // for each device
+    double *returns_ns;                       // beside the steps
+};
+
+static double most(double a, double b) {
+    return a > b ? a : b;
+}
+
+// No call is all tracing, whatever the calibration says.
+static const float LEAST_OWN_SHARE = 0.3F;
+
+static struct cost cost_in(const struct step *step, struct scenario scenario) {
+    struct cost cost = step->cost;
+    float tracing = (float)scenario.tracing;
+    if (step->priced) {
+        float price = (float)scenario.price;
+        cost.call_ns *= price;
+        cost.lead_ns *= price;
+        cost.tail_ns *= price;
+        // A graph's or a pipeline's time on the device was traced, and the link's rate is steady.
+        cost.device_ns *= step->action == API_COPY ? 1 + (price - 1) / 2 : 1;
+        return cost;
+    }
+    cost.call_ns =
+        (float)most(cost.call_ns - tracing * step->tracing.call_ns, cost.call_ns * LEAST_OWN_SHARE);
+    cost.lead_ns -= tracing * step->tracing.lead_ns;
+    cost.device_ns -= (float)fmin(tracing * step->tracing.device_ns, cost.device_ns / 2);
+    return cost;
+}
+
+static struct booking run_copy(struct run *run, const struct step *step, double ready_ns,
+                               double device_ns) {
+    struct calendar *engines = run->engines[step->device];
+    if (run->model->devices[step->device].copy_engines == 1)
+        return calendar_book(&engines[ENGINE_UP], ready_ns, device_ns * step->fair_share);
+    struct calendar *own = &engines[step->engine];
+    struct calendar *opposite = &engines[step->engine == ENGINE_UP ? ENGINE_DOWN : ENGINE_UP];
+    double start_ns = calendar_next_free(own, ready_ns);
+    double duplex = step->saw_duplex ? 1 : run->scenario.duplex;
+    double delay_ns =
+        calendar_taken_ns(opposite, start_ns, start_ns + device_ns * duplex) * (1 - 1 / duplex);
+    // The other direction is slowed as much. Its copies have their times, so the next ones pay.
+    if (delay_ns > 0)
+        calendar_book(opposite, start_ns, delay_ns);
+    struct booking booking =
+        calendar_book(own, ready_ns, (device_ns + delay_ns) * step->fair_share);
+    booking.end_ns = most(booking.end_ns, booking.start_ns + device_ns + delay_ns);
+    return booking;
+}
+
+static struct booking run_operation(struct run *run, const struct step *step, double ready_ns,
+                                    double device_ns) {
+    struct booking booking = {ready_ns, ready_ns};
+    bool alone = arrlen(run->order.script->streams) == 1;
+    if (!alone && (step->engine == ENGINE_UP || step->engine == ENGINE_DOWN)) {
+        booking = run_copy(run, step, ready_ns, device_ns);
+    } else if (!alone) {
+        double share = fmin(step->share * run->scenario.saturation, step->fair_share);
+        booking =
+            calendar_book(&run->engines[step->device][step->engine], ready_ns, device_ns * share);
+    }
+    booking.end_ns = most(booking.end_ns, booking.start_ns + device_ns);
+    return booking;
+}
+
+static double call_start_ns(const struct run *run, const struct step *step) {
+    const struct thread_state *thread = &run->threads[step->thread];
+    double start_ns = thread->now_ns;
+    if (step->after_sleep)
+        start_ns = most(start_ns, thread->work_end_ns);
+    start_ns += step->host_ns;
+    if (step->woken_by != NONE)
+        start_ns = most(start_ns, run->returns_ns[step->woken_by] + step->wake_ns);
+    if (step->collects)
+        start_ns = most(start_ns, thread->download_end_ns + WAKE_NS);
+    return start_ns + (run->scenario.tracing > 0 ? 0 : step->recorder_ns);
+}
+
+static struct step_times run_step(struct run *run, const struct step *step) {
+    struct cost cost = cost_in(step, run->scenario);
+    struct finish before = order_before(&run->order, step);
+    struct step_times times = {.start_ns = call_start_ns(run, step)};
+    double submit_ns = times.start_ns;
+    if (step->blocking == BLOCKS_BEFORE)
+        submit_ns = most(submit_ns, before.end_ns + WAKE_NS);
+    times.end_ns = submit_ns + cost.call_ns;
+    times.op_start_ns = times.op_end_ns = before.end_ns;
+    if (step->engine != ENGINE_NONE) {
+        double gap_ns = order_gap_ns(before, step) + step->stall_ns +
+                        (run->scenario.tracing > 0 ? 0 : step->tracing.gap_ns);
+        struct booking booking = run_operation(
+            run, step, most(submit_ns + cost.lead_ns, before.end_ns + gap_ns), cost.device_ns);
+        times.op_start_ns = booking.start_ns;
+        times.op_end_ns = booking.end_ns;
+    }
+    if (step->blocking == BLOCKS_AFTER)
+        times.end_ns = most(times.end_ns, times.op_end_ns + cost.tail_ns);
+    order_add(&run->order, step, times.op_end_ns);
+    return times;
+}
+
+static void advance_thread(struct thread_state *thread, const struct step *step,
+                           struct step_times times) {
+    thread->now_ns = times.end_ns;
+    if (step->engine == ENGINE_NONE)
+        return;
+    thread->issues_work = true;
+    thread->work_end_ns = most(thread->work_end_ns, times.op_end_ns);
+    if (step->engine == ENGINE_DOWN)
+        thread->download_end_ns = most(thread->download_end_ns, times.op_end_ns);
+}
+
+double replay(const struct model *model, const struct script *script, struct scenario scenario,
+              struct step_times *times) {
+    size_t device_count = arrlenu(model->devices);
+    struct run run = {
+        .model = model,
+        .scenario = scenario,
+        .threads = memory_zeroed(arrlenu(script->first_steps), sizeof *run.threads),
+        .engines = memory_zeroed(device_count, sizeof *run.engines),
+        .returns_ns = memory_zeroed(arrlenu(script->steps), sizeof *run.returns_ns),
+    };
+    order_start(&run.order, script, device_count);
+    for (ptrdiff_t i = 0; i < arrlen(script->steps); i++) {
+        const struct step *step = &script->steps[i];
+        struct step_times taken = run_step(&run, step);
+        advance_thread(&run.threads[step->thread], step, taken);
+        run.returns_ns[i] = taken.end_ns;
+        if (times)
+            times[i] = taken;
+    }
+    // A thread that only watches, such as a monitor, does not keep the program running.
+    double end_ns = 0;
+    for (ptrdiff_t i = 0; i < arrlen(script->first_steps); i++)
+        if (i == 0 || run.threads[i].issues_work)
+            end_ns = most(end_ns, most(run.threads[i].now_ns, run.threads[i].work_end_ns));
+
+    for (size_t device = 0; device < device_count; device++)
+        for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+            calendar_release(&run.engines[device][engine]);
+    order_release(&run.order);
+    free(run.threads);
+    free(run.engines);
+    free(run.returns_ns);
+    return end_ns;
+}

@@ -1,0 +1,64 @@
+#include "analyzer/replay/script.h"
+
+#include <string.h>
+
+// A framework's wait follows its copy within a few microseconds. After more host time than this,
+// the program had something to do in between.
+enum { PAIRED_WAIT_NS = 20000 };
+
+#define COPY_ARRAY(to, from)                                                                       \
+    do {                                                                                           \
+        arrsetlen(to, arrlenu(from));                                                              \
+        if ((to) && (from))                                                                        \
+            memcpy(to, from, arrlenu(from) * sizeof *(from));                                      \
+    } while (0)
+
+void script_copy(struct script *copy, const struct script *script) {
+    COPY_ARRAY(copy->steps, script->steps);
+    COPY_ARRAY(copy->streams, script->streams);
+    COPY_ARRAY(copy->first_steps, script->first_steps);
+    copy->speed = script->speed;
+}
+
+void script_release(struct script *script) {
+    arrfree(script->steps);
+    arrfree(script->streams);
+    arrfree(script->first_steps);
+}
+
+uint32_t script_add_stream(struct script *script) {
+    arrput(script->streams, ((struct script_stream){.non_blocking = true}));
+    return (uint32_t)arrlen(script->streams) - 1;
+}
+
+static struct step *first_that_matters(const struct script *script, uint32_t index) {
+    while (index != NONE &&
+           (script->steps[index].action == API_TRIVIAL || script->steps[index].action == API_OTHER))
+        index = script->steps[index].next;
+    return index == NONE ? NULL : &script->steps[index];
+}
+
+struct step *script_first(const struct script *script, uint32_t thread) {
+    return first_that_matters(script, script->first_steps[thread]);
+}
+
+struct step *script_next(const struct script *script, const struct step *step) {
+    return first_that_matters(script, step->next);
+}
+
+struct step *script_paired_wait(const struct script *script, const struct step *copy) {
+    if (!(copy->traits & API_ASYNC) || copy->next == NONE)
+        return NULL;
+    struct step *wait = &script->steps[copy->next];
+    bool paired = wait->action == API_WAIT_STREAM && wait->stream == copy->stream &&
+                  wait->host_ns < PAIRED_WAIT_NS;
+    return paired ? wait : NULL;
+}
+
+void step_remove(struct step *step) {
+    step->action = API_TRIVIAL;
+    step->engine = ENGINE_NONE;
+    step->blocking = BLOCKS_NOT;
+    step->cost = step->tracing = (struct cost){0};
+    step->changed = true;
+}

@@ -1,0 +1,110 @@
+// A stretch of a trace as a list of steps: what fixes rewrite and what the replay runs.
+#pragma once
+
+#include "analyzer/calibration/calibration.h"
+#include "analyzer/ledger/window.h"
+
+// Where an operation runs. A graph launch or a batch copy is one operation here.
+enum engine { ENGINE_NONE, ENGINE_COMPUTE, ENGINE_UP, ENGINE_DOWN, ENGINE_ON_DEVICE, ENGINE_COUNT };
+
+enum blocking {
+    BLOCKS_NOT,
+    BLOCKS_BEFORE, // waits for earlier work, then submits: a pageable upload, a free
+    BLOCKS_AFTER,  // returns when the work is done: a download, a pinned upload, a wait
+};
+
+// A call without any waiting in it. The replay works the waiting out again.
+struct cost {
+    float call_ns;     // the least that the call takes
+    float lead_ns;     // from the call's start to its operation's, on an idle GPU
+    float device_ns;   // the operation
+    float tail_ns;     // from the end of the work that it blocks for to its return
+    float gap_ns;      // the least between an operation and this one in a stream
+    float handover_ns; // added to that where one of the two runs on another engine
+};
+
+struct step {
+    uint32_t call, site;     // in the model
+    uint32_t thread, stream; // in the script; a step without a stream has NONE
+    uint32_t device;         // in the model, or NONE
+    uint32_t next;           // the same thread's next step, or NONE
+    uint32_t event;          // the step that recorded the event that this one waits for, or NONE
+    uint32_t woken_by;       // another thread's step that this thread was waiting for, or NONE
+
+    enum api_action action; // API_TRIVIAL once a fix has removed the call
+    enum engine engine;
+    enum blocking blocking;
+    unsigned traits;
+    enum direction direction;
+    enum memory memory;
+    int64_t size_bytes;
+    uint64_t dst, src;
+
+    float host_ns;     // the thread's own time before the call
+    float recorder_ns; // tracing's time before the call
+    float wake_ns;     // from the return of `woken_by`
+    float stall_ns;    // a delay on the device that the model has no cause for, kept as it was
+    float share;       // of its engine that the operation needs, if it runs alone
+    float fair_share;  // what it had at most, next to the others in the trace
+    struct cost cost;
+    struct cost tracing; // what tracing added to `cost`, or to its gap
+
+    bool strided;       // a 2D or 3D copy
+    bool saw_duplex;    // its time already includes copies running the other way
+    bool slept;         // the thread was off the CPU for most of its time before the call
+    bool after_sleep;   // it had drained the GPU before that, and still will
+    bool collects;      // waits for the thread's downloads before the call
+    bool joins_streams; // later work on the device waits for all earlier work
+    bool priced;        // `cost` comes from the calibration
+    bool changed;
+};
+
+struct script_stream {
+    bool legacy, non_blocking;
+};
+
+struct script {
+    struct step *steps; // in the order of the trace
+    struct script_stream *streams;
+    uint32_t *first_steps; // of each thread
+    double speed;          // how much slower its small calls were than the calibration's
+};
+
+void script_copy(struct script *copy, const struct script *script);
+void script_release(struct script *script);
+
+// A new stream that nothing else waits for.
+uint32_t script_add_stream(struct script *script);
+
+// The thread's first step, and its next one, that still makes a call that matters: not one that a
+// fix has removed, nor a query or such. NULL at the end.
+struct step *script_first(const struct script *script, uint32_t thread);
+struct step *script_next(const struct script *script, const struct step *step);
+
+// The wait that makes an Async copy a blocking one, as frameworks do it; else NULL.
+struct step *script_paired_wait(const struct script *script, const struct step *copy);
+
+// The call goes, and the host time before it stays.
+void step_remove(struct step *step);
+
+static inline bool step_is_wait(const struct step *step) {
+    return step->action == API_WAIT_DEVICE || step->action == API_WAIT_STREAM ||
+           step->action == API_WAIT_EVENT;
+}
+
+// One copy that was seen on the device; a batch is not.
+static inline bool step_is_copy(const struct step *step) {
+    return step->action == API_COPY && step->engine != ENGINE_NONE && !(step->traits & API_BATCH);
+}
+
+static inline bool step_is_upload(const struct step *step) {
+    return step_is_copy(step) && step->direction == DIRECTION_H2D;
+}
+
+static inline bool step_is_download(const struct step *step) {
+    return step_is_copy(step) && step->direction == DIRECTION_D2H;
+}
+
+static inline bool step_is_kernel(const struct step *step) {
+    return step->action == API_KERNEL && step->engine != ENGINE_NONE;
+}
