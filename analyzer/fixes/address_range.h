@@ -1,0 +1,26 @@
+// Stretches of memory, and sets of them as stb_ds arrays.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct address_range {
+    uint64_t start, end;
+};
+
+static inline struct address_range address_range_of(uint64_t start, int64_t size_bytes) {
+    return (struct address_range){start, start + (uint64_t)size_bytes};
+}
+
+static inline bool address_ranges_overlap(struct address_range a, struct address_range b) {
+    return a.start < b.end && b.start < a.end;
+}
+
+// Keeps the set small however often the same ranges are added. It need not stay in order.
+void address_set_add(struct address_range **set, struct address_range range);
+
+// Sorts the set, and joins ranges that share a page or lie in neighbouring ones.
+void address_set_tidy(struct address_range **set);
+
+// The set is tidy.
+bool address_set_holds(const struct address_range *set, uint64_t address);

@@ -1,0 +1,110 @@
+#include "analyzer/fixes/buffers.h"
+
+#include "analyzer/fixes/repeats.h"
+
+// Made-up addresses for an import's sites lie this far apart, beyond any real ones.
+#define SITE_SPACING (UINT64_C(1) << 40)
+#define MADE_UP_ADDRESSES (UINT64_C(1) << 62)
+
+struct address_range buffers_side(const struct model *model, const struct call *call,
+                                  bool destination) {
+    const struct call_shape *shape = shape_of_call(model, call);
+    uint64_t pitch = destination ? shape->dst_pitch : shape->src_pitch;
+    uint64_t size_bytes = (uint64_t)call->size_bytes;
+    if (shape->width_bytes && pitch > shape->width_bytes && size_bytes >= shape->width_bytes)
+        size_bytes = (size_bytes / shape->width_bytes - 1) * pitch + shape->width_bytes;
+    uint64_t start = destination ? call->dst : call->src;
+    return (struct address_range){start, start + size_bytes};
+}
+
+static void add_pageable(struct buffers *buffers, const struct model *model,
+                         const struct call *call) {
+    const struct call_shape *shape = shape_of_call(model, call);
+    if (shape->api->action != API_COPY || call->first_op == NONE ||
+        shape_of_op(model, &model->ops[call->first_op])->memory != MEMORY_PAGEABLE)
+        return;
+    struct address_range range = buffers_side(model, call, shape->direction == DIRECTION_D2H);
+    if (!range.start)
+        range = address_range_of(MADE_UP_ADDRESSES + shape->site * SITE_SPACING, call->size_bytes);
+    address_set_add(&buffers->pageable[shape->site], range);
+}
+
+static int by_address(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+// Pinned memory that no copy ever touches is there for kernels to use.
+static bool has_uncopied_pinned(const struct model *model, const struct address_range *pinned) {
+    struct address_range *copied = NULL;
+    FOR_EACH (call, model->calls) {
+        const struct call_shape *shape = shape_of_call(model, call);
+        if (shape->api->action == API_COPY && shape->direction != DIRECTION_D2D)
+            address_set_add(&copied, buffers_side(model, call, shape->direction == DIRECTION_D2H));
+    }
+    address_set_tidy(&copied);
+    const struct address_range *next = copied;
+    bool found = false;
+    FOR_EACH (range, pinned) {
+        while (next && next < copied + arrlen(copied) && next->end <= range->start)
+            next++;
+        found |= !next || next == copied + arrlen(copied) || next->start >= range->end;
+    }
+    arrfree(copied);
+    return found;
+}
+
+static void gather_allocations(struct buffers *buffers, const struct model *model) {
+    struct address_range *pinned = NULL;
+    FOR_EACH (call, model->calls) {
+        enum api_action action = shape_of_call(model, call)->api->action;
+        if (action < API_ALLOC_DEVICE || action > API_REGISTER)
+            continue;
+        buffers->host_visible |= action == API_ALLOC_MANAGED;
+        if (!call->dst)
+            continue;
+        arrput(buffers->allocations, call->dst);
+        if (action == API_ALLOC_HOST || action == API_REGISTER)
+            address_set_add(&pinned, address_range_of(call->dst, call->size_bytes));
+    }
+    SORT(buffers->allocations, by_address);
+    address_set_tidy(&pinned);
+    buffers->host_visible |= pinned && has_uncopied_pinned(model, pinned);
+    arrfree(pinned);
+}
+
+void buffers_gather(struct buffers *buffers, const struct model *model,
+                    const struct call_run *runs) {
+    *buffers =
+        (struct buffers){.site_count = arrlenu(model->sites), .repeats = repeats_find(model)};
+    buffers->pageable = memory_zeroed(buffers->site_count, sizeof(struct address_range *));
+    FOR_EACH (run, runs)
+        for (uint32_t call = run->first; call < run->end; call++)
+            add_pageable(buffers, model, &model->calls[call]);
+    for (size_t site = 0; site < buffers->site_count; site++)
+        address_set_tidy(&buffers->pageable[site]);
+    gather_allocations(buffers, model);
+}
+
+void buffers_release(struct buffers *buffers) {
+    for (size_t site = 0; site < buffers->site_count; site++)
+        arrfree(buffers->pageable[site]);
+    free(buffers->pageable);
+    arrfree(buffers->allocations);
+    free(buffers->repeats);
+}
+
+bool buffers_start_allocation(const struct buffers *buffers, uint64_t address) {
+    return buffers->allocations &&
+           bsearch(&address, buffers->allocations, arrlenu(buffers->allocations), sizeof address,
+                   by_address);
+}
+
+struct address_range *buffers_of_sites(const struct buffers *buffers, const bool *sites) {
+    struct address_range *set = NULL;
+    for (size_t site = 0; site < buffers->site_count; site++)
+        if (!sites || sites[site])
+            FOR_EACH (range, buffers->pageable[site])
+                arrput(set, *range);
+    address_set_tidy(&set);
+    return set;
+}

@@ -1,0 +1,28 @@
+// What a whole trace shows about the program's memory, which one stretch of it cannot.
+#pragma once
+
+#include "analyzer/fixes/address_range.h"
+#include "analyzer/ledger/window.h"
+
+struct buffers {
+    // For each site, the pageable memory that it copies in the window. Without addresses, a site
+    // is taken to have one buffer of its own.
+    struct address_range **pageable;
+    size_t site_count;
+    uint64_t *allocations; // where each starts, in order: one copy cannot span two
+    bool *repeats;         // beside the calls: uploads that `hoist` may remove; NULL without hashes
+    bool host_visible;     // kernels may write memory that the host reads without a copy
+};
+
+void buffers_gather(struct buffers *buffers, const struct model *model,
+                    const struct call_run *runs);
+void buffers_release(struct buffers *buffers);
+
+bool buffers_start_allocation(const struct buffers *buffers, uint64_t address);
+
+// The pageable memory of these sites (NULL for all), as a tidy set that the caller frees.
+struct address_range *buffers_of_sites(const struct buffers *buffers, const bool *sites);
+
+// The memory that one side of a copy or memset covers, with its padding.
+struct address_range buffers_side(const struct model *model, const struct call *call,
+                                  bool destination);

@@ -1,0 +1,99 @@
+// One large transfer and its kernel are cut into pieces, so that one piece's copy overlaps
+// another's kernel. The pipeline is priced as one operation.
+#include "analyzer/fixes/fix.h"
+
+#include <math.h>
+
+enum {
+    // With this many, filling and draining the pipeline costs an eighth of the shorter stages.
+    PIECES = 8,
+    // Each piece has to be large enough to fill the link.
+    LEAST_BYTES = PIECES << 20,
+    // After more kernels than this, some surely need all of the data.
+    MOST_KERNELS = 3,
+};
+
+static bool is_large_pinned(const struct step *copy) {
+    return copy->size_bytes >= LEAST_BYTES && copy->memory == MEMORY_PINNED && !copy->strided;
+}
+
+// A row is uploads, then kernels and waits, then downloads, on one stream.
+static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    (void)rewrite;
+    const struct step *last = arrlen(row) ? arrlast(row) : NULL;
+    if (step_is_wait(next))
+        return last && step_is_kernel(last);
+    if (last && next->stream != row[0]->stream)
+        return false;
+    if (step_is_upload(next))
+        return is_large_pinned(next) && (!last || step_is_upload(last));
+    if (step_is_download(next))
+        return is_large_pinned(next) && last && !step_is_upload(last);
+    return step_is_kernel(next) && (!last || !step_is_download(last));
+}
+
+static double pipeline_ns(const struct rewrite *rewrite, const struct step *step,
+                          const double *stage_ns) {
+    double up_ns = stage_ns[ENGINE_UP];
+    double down_ns = stage_ns[ENGINE_DOWN];
+    double duplex = rewrite->model->devices[step->device].copy_engines == 1
+                        ? 2
+                        : fmax(calibration_value(rewrite->prices->calibration, SUBJECT_DUPLEX), 1);
+    double link_ns = fmax(up_ns, down_ns) + fmin(up_ns, down_ns) * (duplex - 1);
+    return (up_ns + stage_ns[ENGINE_COMPUTE] + down_ns +
+            (PIECES - 1) * fmax(link_ns, stage_ns[ENGINE_COMPUTE])) /
+           PIECES;
+}
+
+static void chunk_row(struct rewrite *rewrite, struct step **row) {
+    double stage_ns[ENGINE_COUNT] = {0};
+    int kernels = 0;
+    FOR_EACH (step, row) {
+        // Each piece pays the engine's gap again.
+        stage_ns[(*step)->engine] +=
+            (*step)->cost.device_ns + PIECES * ((*step)->cost.gap_ns + (*step)->cost.handover_ns);
+        kernels += step_is_kernel(*step);
+    }
+    if (kernels == 0 || kernels > MOST_KERNELS || stage_ns[ENGINE_UP] + stage_ns[ENGINE_DOWN] == 0)
+        return;
+    rewrite_note(rewrite, row, arrlenu(row), NULL);
+    struct step *pipeline = arrlast(row);
+    struct step *wait = script_paired_wait(rewrite->script, pipeline);
+    bool holds_host = pipeline->blocking == BLOCKS_AFTER || wait;
+    FOR_EACH (step, row)
+        if (*step != pipeline)
+            rewrite_remove_copy(rewrite, *step);
+    pipeline->action = API_KERNEL;
+    pipeline->engine = ENGINE_COMPUTE;
+    pipeline->stream = row[0]->stream;
+    pipeline->device = row[0]->device;
+    pipeline->share = 1;
+    rewrite_price(rewrite, pipeline);
+    pipeline->action = API_GRAPH_LAUNCH;
+    pipeline->cost.call_ns *= (float)(PIECES * arrlen(row));
+    pipeline->cost.device_ns = (float)pipeline_ns(rewrite, pipeline, stage_ns);
+    pipeline->cost.tail_ns = WAKE_NS;
+    pipeline->blocking = holds_host ? BLOCKS_AFTER : BLOCKS_NOT;
+}
+
+static void apply(struct rewrite *rewrite) {
+    rewrite_rows(rewrite, continues, chunk_row);
+}
+
+static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
+    (void)direction;
+    return arena_printf(
+        arena,
+        "move the %s in %d pieces, each with its part of the kernel and enough to fill the link",
+        format_size(llround(tally.size_bytes / tally.groups)).text, PIECES);
+}
+
+const struct fix fix_chunk = {
+    .name = "chunk",
+    .apply = apply,
+    .describe = describe,
+    .how = {[DIALECT_RUNTIME] = "Async copies, with the pieces on several streams",
+            [DIALECT_CUPY] = "slices of the array on several streams",
+            [DIALECT_OPENACC] = "update and compute each section with its own async queue"},
+    .condition = "the kernel can work on one piece without the others",
+};

@@ -1,0 +1,65 @@
+// A kernel writes its small result straight to host memory, and the download becomes a wait.
+#include "analyzer/fixes/fix.h"
+
+#include <math.h>
+
+// A row is a kernel and the small downloads after it, perhaps with a wait between them.
+static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    if (arrlen(row) == 0)
+        return step_is_kernel(next);
+    if (step_is_wait(next))
+        return arrlen(row) == 1;
+    return step_is_download(next) && next->stream == row[0]->stream &&
+           !(next->traits & (API_ARRAY | API_SYMBOL)) && next->size_bytes <= rewrite->small_bytes;
+}
+
+static void make_wait(struct rewrite *rewrite, struct step *step) {
+    step->action = API_WAIT_STREAM;
+    step->engine = ENGINE_NONE;
+    rewrite_price(rewrite, step);
+}
+
+static void map_row(struct rewrite *rewrite, struct step **row) {
+    const struct calibration *calibration = rewrite->prices->calibration;
+    bool waited = false;
+    int64_t size_bytes = 0;
+    for (ptrdiff_t i = 1; i < arrlen(row); i++) {
+        struct step *step = row[i];
+        waited |= step_is_wait(step);
+        if (step_is_wait(step) || !rewrite_takes(rewrite, step, NULL))
+            continue;
+        bool held_host =
+            step->blocking == BLOCKS_AFTER || script_paired_wait(rewrite->script, step);
+        size_bytes += step->size_bytes;
+        rewrite_remove_copy(rewrite, step);
+        if (held_host && !waited)
+            make_wait(rewrite, step);
+        waited |= held_host;
+    }
+    if (!size_bytes)
+        return;
+    row[0]->cost.device_ns += (float)fmax(
+        calibration_at(calibration, SUBJECT_MAPPED_WRITE, MEASURE_TOTAL, size_bytes) -
+            calibration_at(calibration, SUBJECT_DEVICE_WRITE, MEASURE_TOTAL, size_bytes),
+        0);
+    row[0]->changed = true;
+}
+
+static void apply(struct rewrite *rewrite) {
+    rewrite_rows(rewrite, continues, map_row);
+}
+
+static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
+    (void)direction;
+    return arena_printf(arena, "let the kernel write the %s to host memory",
+                        format_size(llround(tally.size_bytes / tally.steps)).text);
+}
+
+const struct fix fix_map = {
+    .name = "map",
+    .apply = apply,
+    .describe = describe,
+    .how = {[DIALECT_RUNTIME] = "pass it a cudaMallocHost buffer, and wait for the stream",
+            [DIALECT_DRIVER] = "pass it a cuMemAllocHost buffer, and wait for the stream"},
+    .condition = "the kernel writes each value once, without atomics, and no kernel reads it back",
+};

@@ -1,0 +1,135 @@
+// Passes of upload, kernel and download take turns on several streams, so that their stages
+// overlap.
+#include "analyzer/fixes/fix.h"
+
+// One for each stage: with fewer, a stage would wait for a buffer.
+enum { STREAMS = 3 };
+
+enum stage { STAGE_NONE, STAGE_UPLOAD, STAGE_COMPUTE, STAGE_DOWNLOAD };
+
+static enum stage stage_of(const struct step *step) {
+    if (step->engine == ENGINE_NONE)
+        return STAGE_NONE;
+    if (step_is_upload(step))
+        return STAGE_UPLOAD;
+    return step_is_download(step) ? STAGE_DOWNLOAD : STAGE_COMPUTE;
+}
+
+// A row is all of a thread's work that follows on one stream, with its waits.
+static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    (void)rewrite;
+    if (arrlen(row) == 0)
+        return next->engine != ENGINE_NONE;
+    return step_is_wait(next) || (next->engine != ENGINE_NONE && next->stream == row[0]->stream);
+}
+
+struct pass {
+    size_t first, end; // in the row
+    bool has_large_copy;
+    unsigned stages;
+};
+
+// A pass ends where the stages start over.
+static struct pass *find_passes(const struct rewrite *rewrite, struct step **row) {
+    struct pass *passes = NULL;
+    enum stage reached = STAGE_NONE;
+    for (size_t i = 0; i < arrlenu(row); i++) {
+        enum stage stage = stage_of(row[i]);
+        if (!passes || (stage != STAGE_NONE && stage < reached))
+            arrput(passes, ((struct pass){.first = i}));
+        arrlast(passes).end = i + 1;
+        if (stage == STAGE_NONE)
+            continue;
+        reached = stage;
+        arrlast(passes).stages |= 1U << stage;
+        arrlast(passes).has_large_copy |=
+            stage != STAGE_COMPUTE && row[i]->size_bytes > rewrite->small_bytes;
+    }
+    return passes;
+}
+
+static const struct step *last_work(struct step **row, struct pass pass) {
+    size_t at = pass.end - 1;
+    while (row[at]->engine == ENGINE_NONE)
+        at--;
+    return row[at];
+}
+
+static const char *doubt_about(const struct rewrite *rewrite, struct step **row,
+                               struct pass earlier, struct pass pass) {
+    const struct step *download = last_work(row, earlier);
+    const struct step *upload = row[pass.first];
+    if (!step_is_download(download) || !step_is_upload(upload))
+        return NULL;
+    return rewrite_feedback_doubt(rewrite, download, upload,
+                                  step_is_upload(row[earlier.first]) ? row[earlier.first] : NULL);
+}
+
+static void move_pass(struct rewrite *rewrite, struct step **row, struct pass pass,
+                      uint32_t stream) {
+    for (size_t i = pass.first; i < pass.end; i++) {
+        struct step *step = row[i];
+        struct step *wait = step_is_copy(step) ? script_paired_wait(rewrite->script, step) : NULL;
+        step->stream = stream;
+        step->changed = true;
+        // Kernels of different passes are not counted on to run side by side.
+        step->share = 1;
+        if (wait)
+            wait->stream = stream;
+        if (step_is_wait(step))
+            step_remove(step);
+        // A small result that the host waits for is `defer`'s business.
+        if (!step_is_copy(step) ||
+            (step_is_download(step) && step->size_bytes <= rewrite->small_bytes))
+            continue;
+        rewrite_make_async(rewrite, step);
+        if (wait)
+            step_remove(wait);
+    }
+    // The pass waits for the one that last used its buffers.
+    if (row[pass.first]->blocking == BLOCKS_NOT)
+        row[pass.first]->blocking = BLOCKS_BEFORE;
+}
+
+static bool can_overlap(struct pass pass) {
+    return pass.has_large_copy && (pass.stages & (pass.stages - 1));
+}
+
+static void overlap_row(struct rewrite *rewrite, struct step **row) {
+    struct pass *passes = find_passes(rewrite, row);
+    ptrdiff_t fitting = 0;
+    FOR_EACH (pass, passes)
+        fitting += can_overlap(*pass);
+    if (fitting >= STREAMS && 2 * fitting > arrlen(passes)) {
+        FOR_EACH (pass, passes)
+            if (can_overlap(*pass))
+                rewrite_note(rewrite, row + pass->first, pass->end - pass->first,
+                             pass > passes ? doubt_about(rewrite, row, pass[-1], *pass) : NULL);
+        uint32_t streams[STREAMS];
+        for (int i = 0; i < STREAMS; i++)
+            streams[i] = script_add_stream(rewrite->script);
+        FOR_EACH (pass, passes)
+            move_pass(rewrite, row, *pass, streams[(pass - passes) % STREAMS]);
+    }
+    arrfree(passes);
+}
+
+static void apply(struct rewrite *rewrite) {
+    rewrite_rows(rewrite, continues, overlap_row);
+}
+
+static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
+    (void)tally, (void)direction;
+    return arena_printf(arena, "run the passes in turn on %d streams, one for each stage", STREAMS);
+}
+
+const struct fix fix_overlap = {
+    .name = "overlap",
+    .apply = apply,
+    .describe = describe,
+    .how = {[DIALECT_RUNTIME] = "Async copies, and a set of buffers for each stream",
+            [DIALECT_PYTORCH] = "send the next batch on a side stream with non_blocking=True",
+            [DIALECT_CUPY] = "a cupy.cuda.Stream and a set of arrays for each",
+            [DIALECT_OPENACC] = "async(pass % 3) on the updates and compute constructs"},
+    .condition = "a pass does not need the results of the two before it",
+};

@@ -1,0 +1,74 @@
+// A few bytes for the next kernel travel with its launch.
+#include "analyzer/fixes/fix.h"
+
+#include <math.h>
+
+enum { OLD_LIMIT_BYTES = 4096, NEW_LIMIT_BYTES = 32764, NEW_DRIVER = 12010, VOLTA = 70 };
+// Left for the kernel's other parameters.
+enum { OTHER_PARAMETER_BYTES = 256 };
+
+static int64_t room_bytes(const struct model *model, const struct step *kernel) {
+    bool large = model->driver_version >= NEW_DRIVER &&
+                 model->devices[kernel->device].compute_capability >= VOLTA;
+    return (large ? NEW_LIMIT_BYTES : OLD_LIMIT_BYTES) - OTHER_PARAMETER_BYTES;
+}
+
+// A row is the copies that prepare a kernel, and the kernel.
+static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    (void)rewrite;
+    if (arrlen(row) == 0)
+        return step_is_upload(next);
+    bool prepares = (step_is_copy(next) && !step_is_download(next)) || next->action == API_MEMSET;
+    return !step_is_kernel(arrlast(row)) && next->stream == row[0]->stream &&
+           (prepares || step_is_kernel(next));
+}
+
+static void lengthen_launch(const struct calibration *calibration, struct step *kernel,
+                            int64_t size_bytes) {
+    kernel->cost.call_ns +=
+        (float)fmax(calibration_at(calibration, SUBJECT_KERNEL, MEASURE_CALL, size_bytes) -
+                        calibration_at(calibration, SUBJECT_KERNEL, MEASURE_CALL, 0),
+                    0);
+    kernel->cost.lead_ns +=
+        (float)fmax(calibration_at(calibration, SUBJECT_KERNEL, MEASURE_TOTAL, size_bytes) -
+                        calibration_at(calibration, SUBJECT_KERNEL, MEASURE_TOTAL, 0),
+                    0);
+    kernel->changed = true;
+}
+
+static void pass_row(struct rewrite *rewrite, struct step **row) {
+    struct step *kernel = arrlast(row);
+    if (!step_is_kernel(kernel))
+        return;
+    int64_t size_bytes = 0;
+    FOR_EACH (item, row) {
+        struct step *upload = *item;
+        if (!step_is_upload(upload) || upload->strided || (upload->traits & API_ARRAY) ||
+            size_bytes + upload->size_bytes > room_bytes(rewrite->model, kernel) ||
+            !rewrite_takes(rewrite, upload, NULL))
+            continue;
+        size_bytes += upload->size_bytes;
+        rewrite_remove_copy(rewrite, upload);
+    }
+    if (size_bytes)
+        lengthen_launch(rewrite->prices->calibration, kernel, size_bytes);
+}
+
+static void apply(struct rewrite *rewrite) {
+    rewrite_rows(rewrite, continues, pass_row);
+}
+
+static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
+    (void)direction;
+    return arena_printf(arena, "pass the %s to the kernel by value",
+                        format_size(llround(tally.size_bytes / tally.steps)).text);
+}
+
+const struct fix fix_parameter = {
+    .name = "parameter",
+    .apply = apply,
+    .describe = describe,
+    .how = {[DIALECT_RUNTIME] = "a struct among its parameters",
+            [DIALECT_OPENACC] = "scalars, or firstprivate, in place of a copied array"},
+    .condition = "only the next kernel reads these bytes, and it does not write them",
+};

@@ -1,0 +1,13 @@
+// Which fixes to apply, and at which sites.
+#pragma once
+
+#include "analyzer/fixes/fix.h"
+
+// A zeroed plan has none.
+struct plan {
+    bool *sites[FIX_COUNT]; // beside the model's sites; NULL where the fix is not used
+};
+
+void plan_add_site(struct plan *plan, const struct model *model, enum fix_id fix, uint32_t site);
+void plan_add_plan(struct plan *plan, const struct model *model, const struct plan *other);
+void plan_release(struct plan *plan);

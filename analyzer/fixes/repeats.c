@@ -1,0 +1,127 @@
+#include "analyzer/fixes/repeats.h"
+
+#include "analyzer/base/order.h"
+#include "analyzer/fixes/buffers.h"
+
+// Below this, the data does change, and a program could not tell when.
+static const double LEAST_REPEATED_SHARE = 0.9;
+
+struct target {
+    struct address_range key;
+    uint64_t last_hash;
+    uint64_t reach; // once in order: the furthest end of this target and those before it
+    uint32_t first_call, last_call;
+    uint32_t uploads, repeats;
+    bool ruled_out;
+};
+
+static bool is_hashed_upload(const struct model *model, uint32_t index) {
+    const struct call *call = &model->calls[index];
+    return model->content_hashes[index] && call->dst && call->first_op != NONE &&
+           shape_of_call(model, call)->direction == DIRECTION_H2D;
+}
+
+static int by_address(const void *a, const void *b) {
+    const struct address_range *x = a;
+    const struct address_range *y = b;
+    return x->start != y->start ? COMPARE(x->start, y->start) : COMPARE(x->end, y->end);
+}
+
+// Marks the uploads that repeat, and returns the targets that have enough of them, in order.
+static struct target *find_targets(const struct model *model, bool *repeats) {
+    struct target *all = NULL;
+    for (uint32_t i = 0; i < arrlenu(model->calls); i++) {
+        if (!is_hashed_upload(model, i))
+            continue;
+        struct address_range range = buffers_side(model, &model->calls[i], true);
+        if (hmgeti(all, range) < 0)
+            hmputs(all, ((struct target){.key = range, .first_call = i}));
+        struct target *target = hmgetp(all, range);
+        repeats[i] = target->last_hash == model->content_hashes[i];
+        target->last_hash = model->content_hashes[i];
+        target->last_call = i;
+        target->uploads++;
+        target->repeats += repeats[i];
+    }
+    struct target *targets = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(all); i++)
+        if (all[i].repeats && all[i].repeats >= LEAST_REPEATED_SHARE * (all[i].uploads - 1))
+            arrput(targets, all[i]);
+    hmfree(all);
+    SORT(targets, by_address);
+    uint64_t reach = 0;
+    FOR_EACH (target, targets)
+        target->reach = reach = target->key.end > reach ? target->key.end : reach;
+    return targets;
+}
+
+enum touch { TOUCH_UPLOAD, TOUCH_WRITE, TOUCH_READ };
+
+static void rule_out(struct target *targets, struct address_range range, uint32_t call,
+                     enum touch touch) {
+    size_t low = PARTITION_POINT(at, arrlenu(targets), targets[at].reach <= range.start);
+    for (struct target *target = targets + low;
+         target < targets + arrlen(targets) && target->key.start < range.end; target++) {
+        bool own = touch == TOUCH_UPLOAD && by_address(&target->key, &range) == 0;
+        bool meanwhile =
+            call > target->first_call && (touch == TOUCH_READ || call < target->last_call);
+        target->ruled_out |= !own && meanwhile && address_ranges_overlap(target->key, range);
+    }
+}
+
+// Copies and memsets inside graphs and batches have no addresses, so they could be anywhere.
+static void check_unaddressed(const struct model *model, struct target *targets, uint32_t index) {
+    for (uint32_t op = model->calls[index].first_op; op != NONE; op = model->ops[op].next_of_call)
+        if (shape_of_op(model, &model->ops[op])->kind != OP_KERNEL) {
+            rule_out(targets, (struct address_range){0, UINT64_MAX}, index, TOUCH_WRITE);
+            return;
+        }
+}
+
+static void check_call(const struct model *model, struct target *targets,
+                       struct address_range **blocks, uint32_t index) {
+    const struct call *call = &model->calls[index];
+    const struct call_shape *shape = shape_of_call(model, call);
+    enum api_action action = shape->api->action;
+    if (action == API_ALLOC_DEVICE) {
+        arrput(*blocks, address_range_of(call->dst, call->size_bytes));
+    } else if (action == API_FREE_DEVICE && call->dst) {
+        ptrdiff_t at = arrlen(*blocks) - 1;
+        while (at >= 0 && (*blocks)[at].start != call->dst)
+            at--;
+        rule_out(targets, at >= 0 ? (*blocks)[at] : address_range_of(call->dst, 1), index,
+                 TOUCH_WRITE);
+        if (at >= 0)
+            arrdelswap(*blocks, at);
+    } else if (action == API_GRAPH_LAUNCH || (shape->api->traits & API_BATCH)) {
+        check_unaddressed(model, targets, index);
+    } else if (action == API_COPY && shape->direction == DIRECTION_D2H) {
+        rule_out(targets, buffers_side(model, call, false), index, TOUCH_READ);
+    } else if (action == API_COPY || action == API_MEMSET) {
+        rule_out(targets, buffers_side(model, call, true), index,
+                 is_hashed_upload(model, index) ? TOUCH_UPLOAD : TOUCH_WRITE);
+    }
+}
+
+bool *repeats_find(const struct model *model) {
+    if (!model->content_hashes)
+        return NULL;
+    bool *repeats = memory_zeroed(arrlenu(model->calls), sizeof *repeats);
+    struct target *targets = find_targets(model, repeats);
+    struct address_range *blocks = NULL;
+    for (uint32_t i = 0; targets && i < arrlenu(model->calls); i++)
+        check_call(model, targets, &blocks, i);
+    for (uint32_t i = 0; i < arrlenu(model->calls); i++) {
+        if (!repeats[i])
+            continue;
+        struct address_range range = buffers_side(model, &model->calls[i], true);
+        const struct target *target =
+            targets ? bsearch(&range, targets, arrlenu(targets), sizeof *targets, by_address)
+                    : NULL;
+        // A lost record could be the very write that matters.
+        repeats[i] = target && !target->ruled_out && !model->dropped_records;
+    }
+    arrfree(blocks);
+    arrfree(targets);
+    return repeats;
+}
