@@ -1,0 +1,37 @@
+// Memory that is allocated, pinned or freed on every pass.
+#include "analyzer/rules/rule.h"
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    (void)review;
+    return site->api->action >= API_ALLOC_DEVICE && site->api->action <= API_REGISTER &&
+           profile->window_calls >= REPEATED_CALLS;
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    struct profile allocations = {0};
+    for (enum api_action action = API_ALLOC_DEVICE; action <= API_REGISTER; action++) {
+        struct profile part = finding_part(review, finding, action);
+        profile_add(&allocations, &part);
+    }
+    bool pins = finding_part(review, finding, API_REGISTER).calls == allocations.calls;
+    finding->title =
+        arena_printf(review->arena, "%s %s", format_count(allocations.calls).text,
+                     pins ? "registrations, each undone again" : "allocations, each freed again");
+    finding_say(review, finding,
+                "Each pair of calls takes %s, including any wait for the GPU to drain.",
+                rule_time_each(finding->total.call_ns, &allocations).text);
+    if (allocations.most_bytes > 0)
+        finding_say(review, finding, "The largest is of %s.",
+                    format_size(allocations.most_bytes).text);
+    finding_offer(review, finding, FIX_REUSE, 0);
+}
+
+const struct rule rule_allocation_in_loop = {
+    .name = "allocation-in-loop",
+    .suspects = suspects,
+    .grouping = GROUP_REWRITTEN,
+    .patterns = FIX(REUSE),
+    .examine = examine,
+    .pieces = PIECE(IDLE),
+};

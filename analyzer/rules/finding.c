@@ -1,0 +1,170 @@
+#include "analyzer/rules/finding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+// A fix is offered alone, which is less work, if that brings this much of what it does with help.
+static const double ALONE_IS_ENOUGH = 0.6;
+// With help, it has to add this share of the window to what the help saves by itself.
+static const double LEAST_ADDED_SHARE = 0.02;
+
+void finding_release(struct finding *finding) {
+    FOR_EACH (offer, finding->offers)
+        plan_release(&offer->plan);
+    arrfree(finding->offers);
+    arrfree(finding->evidence);
+    arrfree(finding->sites);
+}
+
+void finding_say(struct review *review, struct finding *finding, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char text[512];
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    arrput(finding->evidence, arena_copy(review->arena, text));
+}
+
+enum dialect finding_dialect(const struct review *review, const struct finding *finding) {
+    return review->model->sites[finding->sites[0]].dialect;
+}
+
+enum direction finding_direction(const struct review *review, const struct finding *finding) {
+    enum direction direction = DIRECTION_UNKNOWN;
+    FOR_EACH (index, finding->sites) {
+        const struct site *site = &review->model->sites[*index];
+        if (site->api->action != API_COPY)
+            continue;
+        if (direction != DIRECTION_UNKNOWN && direction != site->direction)
+            return DIRECTION_UNKNOWN;
+        direction = site->direction;
+    }
+    return direction;
+}
+
+struct profile finding_part(const struct review *review, const struct finding *finding,
+                            enum api_action action) {
+    struct profile part = {0};
+    FOR_EACH (site, finding->sites)
+        if (review->model->sites[*site].api->action == action)
+            profile_add(&part, &review->profiles[*site]);
+    return part;
+}
+
+bool finding_has_site(const struct finding *finding, uint32_t site) {
+    FOR_EACH (own, finding->sites)
+        if (*own == site)
+            return true;
+    return false;
+}
+
+int64_t finding_saving_ns(const struct finding *finding) {
+    int64_t best_ns = 0;
+    FOR_EACH (offer, finding->offers)
+        if (!offer->doubt)
+            best_ns = max_i64(best_ns, offer->saving.saving_ns);
+    return best_ns;
+}
+
+static struct plan plan_of(const struct review *review, const struct finding *finding,
+                           unsigned chosen) {
+    struct plan plan = {0};
+    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++)
+        if (chosen & (1U << fix))
+            FOR_EACH (site, finding->sites)
+                plan_add_site(&plan, review->model, fix, *site);
+    return plan;
+}
+
+// Leaves out the helpers that change nothing. The fix itself changes nothing if its tally is empty.
+static struct offer try_fix(struct review *review, const struct finding *finding, enum fix_id fix,
+                            unsigned helpers) {
+    struct offer offer = {.fix = fix, .plan = plan_of(review, finding, helpers | 1U << fix)};
+    struct survey surveys[FIX_COUNT];
+    offer.saving = predictor_saving(review->predictor, &offer.plan, true, surveys);
+    offer.tally = survey_total(&surveys[fix], review->model, NULL);
+    for (enum fix_id used = 0; used < FIX_COUNT; used++) {
+        struct tally tally = survey_total(&surveys[used], review->model, NULL);
+        if (used != fix && tally.steps > 0)
+            offer.with |= 1U << used;
+        if (tally.doubted_steps > tally.steps / 2)
+            offer.doubt = tally.doubt;
+    }
+    surveys_release(surveys);
+    return offer;
+}
+
+static bool adds_to_its_help(struct review *review, const struct finding *finding,
+                             struct offer *offer) {
+    struct plan plan = plan_of(review, finding, offer->with);
+    int64_t help_ns = max_i64(predictor_saving(review->predictor, &plan, false, NULL).saving_ns, 0);
+    plan_release(&plan);
+    offer->mostly_with = help_ns > offer->saving.saving_ns / 2;
+    return (double)(offer->saving.saving_ns - help_ns) >=
+           LEAST_ADDED_SHARE * (double)review->predictor->baseline_ns;
+}
+
+// The better of the fix alone and the fix with help.
+static struct offer choose_offer(struct review *review, const struct finding *finding,
+                                 enum fix_id fix, unsigned helpers) {
+    struct offer helped = try_fix(review, finding, fix, helpers);
+    if (!helped.with || helped.tally.steps == 0)
+        return helped;
+    struct offer alone = try_fix(review, finding, fix, 0);
+    bool needs_help =
+        (double)alone.saving.saving_ns < ALONE_IS_ENOUGH * (double)helped.saving.saving_ns &&
+        adds_to_its_help(review, finding, &helped);
+    plan_release(needs_help ? &alone.plan : &helped.plan);
+    return needs_help ? helped : alone;
+}
+
+static void put_in_words(struct review *review, const struct finding *finding,
+                         struct offer *offer) {
+    enum dialect dialect = finding_dialect(review, finding);
+    const struct fix *fix = fixes[offer->fix];
+    const char *what =
+        fix->describe(review->arena, offer->tally, finding_direction(review, finding));
+    const char *how = fix_how(fix, dialect);
+    offer->change = *how ? arena_printf(review->arena, "%s: %s", what, how) : what;
+    offer->condition = fix->condition;
+    for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
+        if (offer->with & (1U << helper) && fixes[helper]->condition)
+            offer->condition = offer->condition
+                                   ? arena_printf(review->arena, "%s; %s", offer->condition,
+                                                  fixes[helper]->condition)
+                                   : fixes[helper]->condition;
+}
+
+struct offer *finding_offer(struct review *review, struct finding *finding, enum fix_id fix,
+                            unsigned helpers) {
+    enum dialect dialect = finding_dialect(review, finding);
+    if (!review->predictor || !fix_how(fixes[fix], dialect))
+        return NULL;
+    for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
+        if (!fix_how(fixes[helper], dialect))
+            helpers &= ~(1U << helper);
+    struct offer offer = choose_offer(review, finding, fix, helpers);
+    if (offer.tally.steps == 0) {
+        plan_release(&offer.plan);
+        return NULL;
+    }
+    put_in_words(review, finding, &offer);
+    arrput(finding->offers, offer);
+    return &arrlast(finding->offers);
+}
+
+void finding_offer_expected(struct review *review, struct finding *finding, enum fix_id fix) {
+    struct offer *offer = finding_offer(review, finding, fix, 0);
+    if (offer)
+        offer->expected = true;
+}
+
+void finding_advise(struct finding *finding, enum fix_id fix, const char *change) {
+    struct offer offer = {
+        .fix = fix,
+        .saving = {UNKNOWN, UNKNOWN, UNKNOWN},
+        .change = change,
+        .condition = fix < FIX_COUNT ? fixes[fix]->condition : NULL,
+    };
+    arrput(finding->offers, offer);
+}

@@ -1,0 +1,29 @@
+// A wait that drains the GPU although the host needs nothing from it, or from only one stream.
+#include "analyzer/rules/rule.h"
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    (void)review;
+    return (site->api->action == API_WAIT_DEVICE || site->api->action == API_WAIT_STREAM) &&
+           profile->window_calls >= REPEATED_CALLS;
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    const struct profile *total = &finding->total;
+    finding->title = arena_printf(review->arena, "%s waits that let the GPU run dry",
+                                  format_count(total->calls).text);
+    finding_say(
+        review, finding,
+        "After each, the GPU stands still for %s, plus any host code, until the next work starts.",
+        format_time(total->piece_ns[PIECE_IDLE] / max_i64(total->window_calls, 1)).text);
+    finding_offer(review, finding, FIX_DROP, 0);
+}
+
+const struct rule rule_needless_sync = {
+    .name = "needless-sync",
+    .suspects = suspects,
+    .grouping = GROUP_REWRITTEN,
+    .patterns = FIX(DROP),
+    .examine = examine,
+    .pieces = PIECE(IDLE),
+};

@@ -1,0 +1,34 @@
+// Uploads, kernels and downloads that take turns although the GPU could do them at once.
+#include "analyzer/rules/rule.h"
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    return site_crosses_link(site) && profile->most_bytes > review->small_bytes;
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    const struct profile *total = &finding->total;
+    finding->title = arena_printf(review->arena, "%s, in turn with the kernels",
+                                  rule_copies_title(review, finding, ""));
+    finding_say(review, finding,
+                "The copies run for %s with no kernel beside them, and the kernels for %s.",
+                format_time(profile_pieces_ns(total, PIECE(TRANSFER) | PIECE(EXCESS))).text,
+                format_time(total->piece_ns[PIECE_KERNEL]).text);
+    int engines = review->model->devices[0].copy_engines;
+    if (engines > 0 && finding_direction(review, finding) == DIRECTION_UNKNOWN)
+        finding_say(review, finding, "The GPU has %d copy engine%s.", engines,
+                    engines > 1 ? "s, so both directions can run at once"
+                                : ", so the two directions still take turns");
+    finding_offer(review, finding, FIX_OVERLAP, FIX(PIN));
+    finding_offer(review, finding, FIX_CHUNK, FIX(PIN));
+}
+
+const struct rule rule_no_overlap = {
+    .name = "no-overlap",
+    .suspects = suspects,
+    .grouping = GROUP_REWRITTEN,
+    .patterns = FIX(OVERLAP) | FIX(CHUNK),
+    .helpers = FIX(PIN),
+    .examine = examine,
+    .pieces = PIECE(TRANSFER) | PIECE(IDLE),
+};

@@ -1,0 +1,79 @@
+// Copies that the driver stages through its own pinned buffer, and Async calls that therefore
+// block.
+#include "analyzer/rules/rule.h"
+
+#include <math.h>
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    // Many small copies are fixed cost first, and their own rule weighs pinning against the rest.
+    return site_crosses_link(site) && profile->pageable_calls > 0 &&
+           !rule_small_transfers.suspects(review, site, profile);
+}
+
+static void tell_of_reuse(struct review *review, struct finding *finding, const struct offer *pin) {
+    struct address_range *buffers =
+        buffers_of_sites(&review->predictor->buffers, pin->plan.sites[FIX_PIN]);
+    uint64_t total_bytes = 0;
+    FOR_EACH (buffer, buffers)
+        total_bytes += buffer->end - buffer->start;
+    int64_t size_bytes = (int64_t)(total_bytes & INT64_MAX);
+    double uses = pin->tally.size_bytes / (double)max_i64(size_bytes, 1);
+    if (review->model->imported)
+        finding_say(review, finding,
+                    "An export has no addresses, so each call is taken to reuse one buffer.");
+    else if (uses < 1.5)
+        finding_say(
+            review, finding,
+            "The %s of host memory is copied once, so pinning it costs much of what it gains.",
+            format_size(size_bytes).text);
+    else
+        finding_say(review, finding, "The same %s of host memory is copied %s times.",
+                    format_size(size_bytes).text, format_count(llround(uses)).text);
+    arrfree(buffers);
+}
+
+static void tell_of_bandwidth(struct review *review, struct finding *finding,
+                              enum direction direction) {
+    const struct profile *total = &finding->total;
+    int64_t size_bytes = total->size_bytes / total->calls;
+    double reached =
+        size_bytes > STAGING_BYTES
+            ? (double)total->size_bytes / (double)total->device_ns
+            : calibration_bandwidth(review->calibration, direction, MEMORY_PAGEABLE, size_bytes);
+    finding_say(review, finding, "Staged copies of this size reach %s, and pinned ones %s%s.",
+                format_rate(reached).text,
+                format_rate(calibration_bandwidth(review->calibration, direction, MEMORY_PINNED,
+                                                  size_bytes))
+                    .text,
+                review->calibration->measured ? "" : " by the built-in figures");
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    const struct profile *total = &finding->total;
+    finding->title =
+        arena_printf(review->arena, "%s, pageable", rule_copies_title(review, finding, ""));
+    const struct offer *pin = finding_offer(review, finding, FIX_PIN, 0);
+    if (!pin)
+        return;
+    enum direction direction = review->model->sites[finding->sites[0]].direction;
+    tell_of_bandwidth(review, finding, direction);
+    tell_of_reuse(review, finding, pin);
+    const struct site *site = &review->model->sites[finding->sites[0]];
+    if ((site->api->traits & API_ASYNC) && site->dialect <= DIALECT_DRIVER)
+        finding_say(review, finding, "The call is Async, yet holds the host for %s.",
+                    rule_time_each(total->call_ns, total).text);
+    if (site->dialect == DIALECT_PYTORCH && direction == DIRECTION_H2D)
+        finding_say(review, finding,
+                    "Once the tensor is pinned, non_blocking=True lets the host go on as well.");
+    finding_offer_expected(review, finding, FIX_FLATTEN);
+}
+
+const struct rule rule_pageable_memory = {
+    .name = "pageable-memory",
+    .suspects = suspects,
+    .grouping = GROUP_NEIGHBOURS,
+    .examine = examine,
+    .pieces = PIECE(EXCESS) | PIECE(IDLE),
+    .at_startup = true,
+};

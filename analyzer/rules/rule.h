@@ -1,0 +1,58 @@
+// A rule says which sites look wrong, and examines each group of them. Each has a file that
+// defines `const struct rule rule_NAME`, a line in RULES, and a section in docs/rules.md.
+#pragma once
+
+#include "analyzer/rules/finding.h"
+
+#define RULES(X)                                                                                   \
+    X(small_transfers)                                                                             \
+    X(pageable_memory)                                                                             \
+    X(strided_copy)                                                                                \
+    X(blocking_copy)                                                                               \
+    X(needless_sync)                                                                               \
+    X(no_overlap)                                                                                  \
+    X(default_stream)                                                                              \
+    X(launch_bound)                                                                                \
+    X(allocation_in_loop)                                                                          \
+    X(redundant_transfer)                                                                          \
+    X(host_work)                                                                                   \
+    X(slow_link)
+
+// Fewer calls than this are not a pattern.
+enum { MANY_CALLS = 10, REPEATED_CALLS = 3 };
+
+enum grouping {
+    GROUP_NEIGHBOURS, // copies that follow each other, unless they go opposite ways
+    GROUP_REWRITTEN,  // whatever the rule's `patterns` rewrite together, suspect or not
+    GROUP_ALL,
+};
+
+struct rule {
+    const char *name;
+    bool (*suspects)(const struct review *review, const struct site *site,
+                     const struct profile *profile);
+    enum grouping grouping;
+    unsigned patterns, helpers; // fixes, for GROUP_REWRITTEN
+    // Gives the finding its title, evidence and offers. Without an offer it is dropped.
+    void (*examine)(struct review *review, struct finding *finding);
+    unsigned pieces;   // the time that it claims
+    bool claims_first; // it explains that time better than a rule whose fix saves more
+    bool at_startup;   // it applies to one-off work too
+};
+
+#define RULE_DECLARATION(name) extern const struct rule rule_##name;
+RULES(RULE_DECLARATION)
+extern const struct rule *const rules[];
+extern const size_t rule_count;
+
+static inline bool site_crosses_link(const struct site *site) {
+    return site->api->action == API_COPY &&
+           (site->direction == DIRECTION_H2D || site->direction == DIRECTION_D2H);
+}
+
+// "239,976 small uploads, 32 KB each", where `kind` is "small " or empty.
+const char *rule_copies_title(struct review *review, const struct finding *finding,
+                              const char *kind);
+
+// The mean of a total over a profile's calls, as a time.
+struct figure rule_time_each(int64_t total_ns, const struct profile *profile);

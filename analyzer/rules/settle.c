@@ -1,0 +1,223 @@
+#include "analyzer/rules/settle.h"
+
+#include <math.h>
+
+// Shares of the window.
+static const double NOTHING_SHARE = 0.005; // a smaller saving is within the model's noise
+static const double HEADLINE_SHARE = 0.02;
+static const double ADVICE_HEADLINE_SHARE =
+    0.1; // advice promises no saving, so it needs more cause
+// A finding that better ones have left less than this of its time is their story.
+static const double LEAST_OWN_SHARE = 0.25;
+// Each costs a replay, and so many fixes are more than anyone makes at once.
+enum { MOST_COMBINED = 16 };
+
+static bool is_replayed(const struct offer *offer) {
+    return offer->saving.saving_ns != UNKNOWN;
+}
+
+static double share_of(const struct review *review, int64_t time_ns) {
+    return (double)time_ns /
+           (double)max_i64(review->predictor ? review->predictor->baseline_ns : review->window_ns,
+                           1);
+}
+
+static int by_merit(const void *a, const void *b) {
+    const struct offer *x = a;
+    const struct offer *y = b;
+    if (!x->doubt != !y->doubt)
+        return x->doubt ? 1 : -1;
+    return x->saving.saving_ns != y->saving.saving_ns
+               ? COMPARE(y->saving.saving_ns, x->saving.saving_ns)
+               : COMPARE(x->fix, y->fix);
+}
+
+static int by_saving(const void *a, const void *b) {
+    const struct finding *x = a;
+    const struct finding *y = b;
+    if (finding_saving_ns(x) != finding_saving_ns(y))
+        return COMPARE(finding_saving_ns(y), finding_saving_ns(x));
+    int64_t x_ns = x->cost_ns == UNKNOWN ? x->total.call_ns : x->cost_ns;
+    int64_t y_ns = y->cost_ns == UNKNOWN ? y->total.call_ns : y->cost_ns;
+    return x_ns != y_ns ? COMPARE(y_ns, x_ns) : COMPARE(x->sites[0], y->sites[0]);
+}
+
+struct candidate {
+    struct offer *offer;
+};
+
+static int by_candidate(const void *a, const void *b) {
+    return by_merit(((const struct candidate *)a)->offer, ((const struct candidate *)b)->offer);
+}
+
+// Savings do not add. Going from the best down, a fix is suggested if it adds to those before it.
+static struct saving combine(struct review *review, struct finding *findings) {
+    struct candidate *candidates = NULL;
+    FOR_EACH (finding, findings)
+        FOR_EACH (offer, finding->offers)
+            if (is_replayed(offer) && !offer->doubt)
+                arrput(candidates, ((struct candidate){offer}));
+    SORT(candidates, by_candidate);
+    struct plan together = {0};
+    int64_t together_ns = 0;
+    for (ptrdiff_t i = 0; i < arrlen(candidates) && i < MOST_COMBINED; i++) {
+        struct offer *offer = candidates[i].offer;
+        struct plan trial = {0};
+        plan_add_plan(&trial, review->model, &together);
+        plan_add_plan(&trial, review->model, &offer->plan);
+        int64_t saving_ns = together_ns
+                                ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
+                                : offer->saving.saving_ns;
+        offer->suggested = share_of(review, saving_ns - together_ns) >= HEADLINE_SHARE;
+        if (offer->suggested) {
+            plan_add_plan(&together, review->model, &offer->plan);
+            together_ns = saving_ns;
+        }
+        plan_release(&trial);
+    }
+    struct saving saving = together_ns ? predictor_saving(review->predictor, &together, true, NULL)
+                                       : (struct saving){0};
+    plan_release(&together);
+    arrfree(candidates);
+    return saving;
+}
+
+// Leaves out offers that are not worth a line. Returns whether anything worth reading is left.
+static bool weed(const struct review *review, struct finding *finding) {
+    bool useful = false;
+    for (ptrdiff_t i = arrlen(finding->offers) - 1; i >= 0; i--) {
+        struct offer *offer = &finding->offers[i];
+        offer->gains_nothing = is_replayed(offer) && !offer->suggested &&
+                               share_of(review, offer->saving.saving_ns) < NOTHING_SHARE;
+        useful |= !offer->gains_nothing;
+        if (offer->gains_nothing && !offer->expected) {
+            plan_release(&offer->plan);
+            arrdel(finding->offers, i);
+        }
+    }
+    return useful;
+}
+
+static bool share_a_site(const struct finding *a, const struct finding *b) {
+    FOR_EACH (site, a->sites)
+        if (finding_has_site(b, *site))
+            return true;
+    return false;
+}
+
+static struct offer *offer_of(const struct finding *finding, enum fix_id fix) {
+    FOR_EACH (offer, finding->offers)
+        if (offer->fix == fix && is_replayed(offer))
+            return offer;
+    return NULL;
+}
+
+// The fixes live on as the winner's alternatives.
+static void fold_into(struct finding *winner, struct finding *loser) {
+    FOR_EACH (offer, loser->offers) {
+        struct offer *same = offer_of(winner, offer->fix);
+        if (same && (same->suggested || !offer->suggested)) {
+            plan_release(&offer->plan);
+            continue;
+        }
+        arrput(winner->offers, *offer);
+    }
+    arrfree(loser->offers);
+}
+
+// A fix that owes most of its saving to its helpers belongs where those are offered.
+static void fold_into_helpers(struct finding *findings, struct finding *finding) {
+    FOR_EACH (offer, finding->offers)
+        if (!offer->mostly_with)
+            return;
+    FOR_EACH (other, findings)
+        FOR_EACH (offer, other->offers)
+            if (finding->offers && other != finding &&
+                (finding->offers[0].with & 1U << offer->fix) && share_a_site(finding, other)) {
+                fold_into(other, finding);
+                return;
+            }
+}
+
+static int64_t claim(const struct finding *finding, struct profile *profiles, bool take) {
+    int64_t claimed_ns = 0;
+    FOR_EACH (site, finding->sites)
+        for (enum piece piece = 0; piece < PIECE_COUNT; piece++) {
+            int64_t *left_ns = &profiles[*site].piece_ns[piece];
+            int64_t taken_ns = finding->rule->pieces & 1U << piece
+                                   ? llround((double)*left_ns * finding->share)
+                                   : 0;
+            claimed_ns += taken_ns;
+            *left_ns -= take ? taken_ns : 0;
+        }
+    return claimed_ns;
+}
+
+static void claim_or_fold(struct review *review, struct finding *findings,
+                          struct finding *finding) {
+    double wanted_ns =
+        (double)profile_pieces_ns(&finding->total, finding->rule->pieces) * finding->share;
+    bool taken = (double)claim(finding, review->profiles, false) < LEAST_OWN_SHARE * wanted_ns &&
+                 is_replayed(&finding->offers[0]);
+    FOR_EACH (other, findings)
+        if (taken && other->offers && other->cost_ns > 0 &&
+            (other->rule->pieces & finding->rule->pieces) && share_a_site(finding, other)) {
+            fold_into(other, finding);
+            return;
+        }
+    finding->cost_ns = claim(finding, review->profiles, true);
+}
+
+static void drop_empty(struct finding **findings) {
+    for (ptrdiff_t i = arrlen(*findings) - 1; i >= 0; i--)
+        if (arrlen((*findings)[i].offers) == 0) {
+            finding_release(&(*findings)[i]);
+            arrdel(*findings, i);
+        }
+}
+
+static bool is_headline(const struct review *review, const struct finding *finding) {
+    if (!review->predictor)
+        return share_of(review, finding->total.call_ns) >= ADVICE_HEADLINE_SHARE;
+    FOR_EACH (offer, finding->offers)
+        if (offer->suggested ||
+            (!is_replayed(offer) &&
+             share_of(review, profile_pieces_ns(&finding->total, finding->rule->pieces)) >=
+                 ADVICE_HEADLINE_SHARE))
+            return true;
+    return share_of(review, finding_saving_ns(finding)) >= HEADLINE_SHARE;
+}
+
+static void share_out_time(struct review *review, struct finding *findings) {
+    FOR_EACH (finding, findings)
+        fold_into_helpers(findings, finding);
+    for (int first = 1; first >= 0; first--)
+        FOR_EACH (finding, findings)
+            if (arrlen(finding->offers) > 0 && finding->rule->claims_first == first)
+                claim_or_fold(review, findings, finding);
+}
+
+struct saving settle_findings(struct review *review, struct finding **findings) {
+    struct saving together = {UNKNOWN, UNKNOWN, UNKNOWN};
+    if (review->predictor)
+        together = combine(review, *findings);
+    FOR_EACH (finding, *findings) {
+        finding->cost_ns = review->predictor ? 0 : UNKNOWN;
+        if (weed(review, finding))
+            continue;
+        FOR_EACH (offer, finding->offers)
+            plan_release(&offer->plan);
+        arrfree(finding->offers);
+    }
+    drop_empty(findings);
+    SORT(*findings, by_saving);
+    if (review->predictor)
+        share_out_time(review, *findings);
+    drop_empty(findings);
+    FOR_EACH (finding, *findings) {
+        SORT(finding->offers, by_merit);
+        finding->headline = is_headline(review, finding);
+    }
+    SORT(*findings, by_saving);
+    return together;
+}

@@ -1,0 +1,90 @@
+// The path between host and GPU is slower than the hardware allows.
+#include "analyzer/rules/rule.h"
+
+// Below this share of the window, the link's speed hardly matters.
+static const double LEAST_SHARE = 0.05;
+
+// What a lane of each PCIe generation carries, in bytes a nanosecond.
+static const double LANE_RATES[] = {0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    return profile->window_calls > 0 &&
+           (site_crosses_link(site) || (review->model->wsl && site->api->action == API_KERNEL));
+}
+
+// A calibration can be older than a change to the machine, and then the trace's copies outrun it.
+static bool trace_outruns(const struct review *review, const struct finding *finding,
+                          int generation, int width) {
+    if (generation >= (int)COUNT_OF(LANE_RATES))
+        return true;
+    FOR_EACH (site, finding->sites) {
+        const struct profile *profile = &review->profiles[*site];
+        if (profile->least_bytes > review->small_bytes &&
+            (double)profile->size_bytes >
+                LANE_RATES[generation] * width * (double)profile->device_ns)
+            return true;
+    }
+    return false;
+}
+
+static void examine_link(struct review *review, struct finding *finding) {
+    int generation = calibration_count(review->calibration, SUBJECT_LINK_GENERATION);
+    int width = calibration_count(review->calibration, SUBJECT_LINK_WIDTH);
+    int max_generation = calibration_count(review->calibration, SUBJECT_MAX_LINK_GENERATION);
+    int max_width = calibration_count(review->calibration, SUBJECT_MAX_LINK_WIDTH);
+    if (!generation || !width || (generation >= max_generation && width >= max_width) ||
+        trace_outruns(review, finding, generation, width))
+        return;
+    finding->title = "The PCIe link is slower than the card allows";
+    finding_say(review, finding,
+                "Under load, gapprof calibrate found PCIe %d x%d. The card can do PCIe %d x%d.",
+                generation, width, max_generation, max_width);
+    finding_advise(
+        finding, FIX_COUNT,
+        "check the slot, any riser and the firmware's settings; the board itself may be the limit");
+}
+
+static void examine_numa(struct review *review, struct finding *finding) {
+    struct profile copies = finding_part(review, finding, API_COPY);
+    if (2 * copies.far_bytes <= copies.size_bytes)
+        return;
+    finding->title = "The copying thread runs on another NUMA node than the GPU's";
+    finding_say(review, finding, "%s of the bytes were copied from a thread on a far node.",
+                format_share(copies.far_bytes, copies.size_bytes).text);
+    int node = review->model->devices[0].numa_node;
+    finding_advise(
+        finding, FIX_COUNT,
+        arrlen(review->model->devices) > 1
+            ? "bind each thread and its buffers to its GPU's node, which nvidia-smi topo -m shows"
+            : arena_printf(review->arena,
+                           "start the program with numactl --cpunodebind=%d --membind=%d", node,
+                           node));
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    double least_ns = LEAST_SHARE * (double)review->window_ns;
+    if ((double)finding->total.piece_ns[PIECE_TRANSFER] >= least_ns) {
+        examine_numa(review, finding);
+        examine_link(review, finding);
+    }
+    if (review->model->wsl && (double)finding->total.piece_ns[PIECE_IDLE] >= least_ns) {
+        finding->title = finding->title
+                             ? finding->title
+                             : "Under WSL, the driver holds work back to submit it in batches";
+        finding_say(review, finding,
+                    "The run was under WSL, and the GPU was idle for %s around these calls.",
+                    format_time(finding->total.piece_ns[PIECE_IDLE]).text);
+        finding_advise(
+            finding, FIX_COUNT,
+            "call cudaStreamQuery after issuing work, to push it out, or run on native Linux");
+    }
+}
+
+const struct rule rule_slow_link = {
+    .name = "slow-link",
+    .suspects = suspects,
+    .grouping = GROUP_ALL,
+    .examine = examine,
+    .pieces = PIECE(TRANSFER),
+};

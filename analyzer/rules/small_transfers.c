@@ -1,0 +1,77 @@
+// Many copies whose time is fixed cost, not bytes.
+#include "analyzer/rules/rule.h"
+
+#include <math.h>
+
+static bool suspects(const struct review *review, const struct site *site,
+                     const struct profile *profile) {
+    (void)review;
+    return site->api->action == API_COPY && !(site->api->traits & API_BATCH) &&
+           site->direction != DIRECTION_H2H && profile->small_calls >= MANY_CALLS &&
+           2 * profile->small_calls > profile->calls;
+}
+
+static void tell_of_row(struct review *review, struct finding *finding, const struct offer *offer,
+                        const char *layout) {
+    if (offer)
+        finding_say(review, finding, "They come %s in a row%s.",
+                    format_count(llround(offer->tally.steps / offer->tally.groups)).text, layout);
+}
+
+// The calls alone show what could be merged or packed, though not what that would save.
+static void advise_from_calls(struct review *review, struct finding *finding) {
+    const struct profile *total = &finding->total;
+    finding_say(review, finding, "The calls took %s, or %s each.", format_time(total->call_ns).text,
+                rule_time_each(total->call_ns, total).text);
+    if (3 * total->adjacent_calls >= total->calls)
+        finding_advise(finding, FIX_MERGE,
+                       "many continue the one before, in host and in device memory: copy each such "
+                       "row at once");
+    else if (3 * total->row_calls >= total->calls)
+        finding_advise(finding, FIX_PACK,
+                       "many follow each other: gather each such row in one buffer");
+    else
+        finding_advise(finding, FIX_COUNT, "record with CUPTI to see which fix would help");
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    const struct profile *total = &finding->total;
+    bool pageable = 2 * total->pageable_calls > total->calls;
+    finding->title =
+        arena_printf(review->arena, "%s%s", rule_copies_title(review, finding, "small "),
+                     pageable ? ", pageable" : "");
+    if (!review->predictor) {
+        advise_from_calls(review, finding);
+        return;
+    }
+    const struct offer *merge = finding_offer(review, finding, FIX_MERGE, 0);
+    // Packing does what merging does with more work, so it is for rows that merging leaves.
+    double merged_calls = merge ? merge->tally.steps - merge->tally.groups : 0;
+    double row_calls =
+        (double)total->row_calls * (double)total->window_calls / (double)total->calls;
+    tell_of_row(review, finding, merge, ", adjacent in host and in device memory");
+    if (merged_calls < 0.75 * row_calls)
+        tell_of_row(review, finding, finding_offer(review, finding, FIX_PACK, 0),
+                    review->model->imported
+                        ? "; an export does not show whether they are adjacent, and could be merged"
+                        : ", from separate arrays");
+    finding_say(review, finding, "Each spends %s on the device, which makes %s.",
+                rule_time_each(total->device_ns, total).text,
+                format_rate((double)total->size_bytes / (double)total->device_ns).text);
+    finding_offer(review, finding, FIX_PARAMETER, 0);
+    finding_offer(review, finding, FIX_DEFER, 0);
+    finding_offer(review, finding, FIX_MAP, 0);
+    if (finding_direction(review, finding) != DIRECTION_D2H)
+        finding_offer(review, finding, FIX_GRAPH, FIX(ASYNC) | FIX(PIN));
+    finding_offer_expected(review, finding, FIX_PIN);
+    finding_offer_expected(review, finding, FIX_FLATTEN);
+}
+
+const struct rule rule_small_transfers = {
+    .name = "small-transfers",
+    .suspects = suspects,
+    .grouping = GROUP_NEIGHBOURS,
+    .examine = examine,
+    .pieces = PIECE(IDLE) | PIECE(TRANSFER) | PIECE(EXCESS),
+    .at_startup = true,
+};
