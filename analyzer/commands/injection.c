@@ -14,7 +14,7 @@
 // From this program's folder: where it is installed, and in the build tree.
 static const char *const library_folders[] = {LIBDIR_FROM_BINDIR, "../../preload"};
 
-static const char *find_library(struct arena *arena, struct error *error) {
+const char *injection_find_library(struct arena *arena, struct error *error) {
     char self[PATH_MAX], library[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) {
         error_set(error, STATUS_BAD_INPUT, "cannot read /proc/self/exe: %s", strerror(errno));
@@ -63,7 +63,7 @@ static bool link_to(struct injection *injection, const char *library, struct err
 }
 
 bool injection_preload(struct injection *injection, bool host_only, struct error *error) {
-    const char *library = find_library(&injection->arena, error);
+    const char *library = injection_find_library(&injection->arena, error);
     if (!library || (!can_be_preloaded(library) && !link_to(injection, library, error)))
         return false;
     // Ours goes last, since a sanitizer's runtime insists on being first.

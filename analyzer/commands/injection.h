@@ -11,7 +11,9 @@ struct injection {
     const char *list_path, *link_path; // temporary, or NULL
 };
 
-// Finds libgapprof.so by its place relative to this program, and adds the variables that load it.
+// Finds libgapprof.so by its place relative to this program; NULL if it is not there.
+const char *injection_find_library(struct arena *arena, struct error *error);
+// Adds the variables that load it.
 bool injection_preload(struct injection *injection, bool host_only, struct error *error);
 
 // Has the recorders name their traces, and leave the report to us.

@@ -5,6 +5,10 @@ command_sources = files(
   'child.c',
   'destination.c',
   'diff.c',
+  'calibrate.c',
+  'child.c',
+  'destination.c',
+  'explain.c',
   'export.c',
   'help.c',
   'import.c',
@@ -12,11 +16,13 @@ command_sources = files(
   'inputs.c',
   'main.c',
   'options.c',
+  'predict.c',
   'report.c',
   'run.c',
   'spelling.c',
   'summary.c',
 )
+command_sources += embed.process(meson.project_source_root() / 'docs/rules.md')
 
 # A relative path lets `gapprof run` find the recorder wherever the installed tree is moved.
 libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',

@@ -1,5 +1,6 @@
 #include "analyzer/commands/analysis.h"
 #include "analyzer/commands/beside.h"
+#include "analyzer/commands/calibrate.h"
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/injection.h"
 #include "analyzer/output/text.h"
@@ -105,6 +106,8 @@ static bool report_on_run(const struct arguments *arguments, const char **traces
 // Nothing here may change the exit status, which is the program's.
 static void follow_up(const struct arguments *arguments, const char **traces) {
     struct error error;
+    if (traces && !is_switched_on(arguments, SETTING_NO_CALIBRATE))
+        calibrate_for_trace(traces[0]);
     if (!traces)
         terminal_say("no trace was written: no process here used CUDA for any work, or none could "
                      "be recorded");

@@ -1,6 +1,7 @@
 #include "analyzer/report/build.h"
 
 #include "analyzer/report/counted.h"
+#include "analyzer/report/findings.h"
 #include "analyzer/report/health.h"
 #include "analyzer/report/ranges.h"
 #include "analyzer/report/site_table.h"
@@ -49,7 +50,6 @@ static void add_device(struct report *report, const struct model *model,
         arrput(device.pairs, described);
     }
     arrput(report->devices, device);
-    report->baseline_ns = max_i64(report->baseline_ns, device.time.window_ns);
 }
 
 static void add_process(struct report *report, const struct model *model) {
@@ -113,7 +113,7 @@ bool report_build(struct report *report, const struct model *model, struct repor
  free(kernels);
     if (report->devices)
         ranges_measure(report, model);
-
+    findings_add(report, model, &window, &ledger, sites);
     add_process(report, model);
     health_describe(report, model);
     if (options.with_timeline)

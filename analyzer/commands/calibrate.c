@@ -1,0 +1,83 @@
+#include "analyzer/commands/calibrate.h"
+
+#include "analyzer/calibration/measure.h"
+#include "analyzer/calibration/store.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/injection.h"
+#include "analyzer/output/calibration_table.h"
+#include "analyzer/output/json_values.h"
+
+// Without the recorder, everything but tracing's cost is still measured.
+static bool measure(struct calibration *calibration, struct calibration_request request,
+                    struct error *error) {
+    struct arena arena = {0};
+    struct error ignored;
+    request.library = injection_find_library(&arena, &ignored);
+    bool done = calibration_measure(calibration, request, error);
+    arena_release(&arena);
+    return done;
+}
+
+void calibrate_for_trace(const char *path) {
+    struct trace_device device;
+    if (!calibration_is_missing(path, &device))
+        return;
+    terminal_say("calibrating this GPU, once; --no-calibrate skips that");
+    struct calibration *calibration = memory_zeroed(1, sizeof *calibration);
+    struct error error;
+    char cached_path[PATH_MAX];
+    if (!measure(calibration, (struct calibration_request){.uuid = device.uuid}, &error) ||
+        !calibration_save(calibration, cached_path, &error))
+        terminal_say("%s", error.message);
+    free(calibration);
+}
+
+static bool choose_device(const struct arguments *arguments, int *device, struct error *error) {
+    const char *text = arguments_value(arguments, "device");
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : 0;
+    if (text && (end == text || *end || number < 0 || number > INT16_MAX))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--device is '%s'; expected a GPU's number, such as 0", text);
+    *device = (int)number;
+    return true;
+}
+
+static bool run_calibrate(const struct arguments *arguments, struct error *error) {
+    struct calibration_request request = {0};
+    struct calibration *calibration = memory_zeroed(1, sizeof *calibration);
+    char path[PATH_MAX];
+    bool done =
+        choose_device(arguments, &request.device, error) && measure(calibration, request, error);
+    struct terminal out = terminal_on(stdout);
+    if (done && arguments->format == FORMAT_JSON)
+        json_print(calibration_to_json(calibration), stdout);
+    else if (done)
+        calibration_write_text(calibration, &out);
+    done = done && calibration_save(calibration, path, error);
+    if (done && fflush(stdout) == 0)
+        terminal_say("kept in %s", path);
+    free(calibration);
+    return done;
+}
+
+const struct command calibrate_command = {
+    .name = "calibrate",
+    .operands = "",
+    .summary = "measure what copies and launches cost on this machine",
+    .description =
+        "Times copies, launches, waits, graphs, allocation, pinning and tracing itself on one GPU, "
+        "which "
+        "should be free, and prints its bandwidth table. It takes a few seconds.\n"
+        "The result is cached for this host, GPU and driver, and is stored in each trace that is "
+        "reported on here. Savings are predicted from it.",
+    .shared = SHARED_JSON,
+    .flags =
+        (const struct flag[]){{"device", "NUMBER", "the GPU, as CUDA numbers them (default 0)", 0},
+                              {0}},
+    .examples = (const struct example[]){{"gapprof calibrate", "the first GPU"},
+                                         {"gapprof calibrate --device 1 --format json",
+                                          "every figure of the second"},
+                                         {0}},
+    .run = run_calibrate,
+};

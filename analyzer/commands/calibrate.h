@@ -1,0 +1,6 @@
+// The calibration that `gapprof run` makes once, after the program.
+#pragma once
+
+// Calibrates the GPU that this trace used, unless that has been done. A failure is one line on
+// stderr, and the report then uses the built-in figures.
+void calibrate_for_trace(const char *path);

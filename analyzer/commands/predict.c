@@ -1,0 +1,106 @@
+#include "analyzer/commands/analysis.h"
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/destination.h"
+#include "analyzer/commands/inputs.h"
+#include "analyzer/commands/spelling.h"
+#include "analyzer/output/prediction_output.h"
+
+static bool choose_fix(struct prediction *prediction, const char *name, const char *place,
+                       struct error *error) {
+    struct spelling spelling = {.typed = name};
+    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++) {
+        if (!strcasecmp(name, fixes[fix]->name)) {
+            arrput(prediction->fixes, ((struct chosen_fix){.fix = fix, .place = place}));
+            return true;
+        }
+        spelling_offer(&spelling, fixes[fix]->name);
+    }
+    if (spelling.nearest)
+        return error_set(error, STATUS_BAD_INPUT, "there is no fix '%s'; did you mean %s?", name,
+                         spelling.nearest);
+    return error_set(error, STATUS_BAD_INPUT, "there is no fix '%s'; gapprof explain lists them",
+                     name);
+}
+
+// FIX[,FIX…][@PLACE]
+static bool choose_fixes(struct prediction *prediction, const struct arguments *arguments,
+                         struct error *error) {
+    FOR_EACH_GIVEN (given, arguments, "fix") {
+        char *place = arena_copy(&prediction->arena, given->value);
+        char *names = strsep(&place, "@");
+        while (names) {
+            const char *name = strsep(&names, ",");
+            if (!choose_fix(prediction, name + strspn(name, " "), place, error))
+                return false;
+        }
+    }
+    return prediction->fixes ||
+           error_set(error, STATUS_BAD_INPUT,
+                     "name a fix, as in --fix merge; gapprof explain lists them");
+}
+
+static bool add_model(const struct model *model, void *prediction, struct error *error) {
+    return prediction_add(prediction, model, error);
+}
+
+static bool write_prediction(struct prediction *prediction, const char **paths,
+                             enum output_format format, FILE *stream, struct error *error) {
+    struct left_out left_out;
+    if (!analysis_each_model(paths, add_model, prediction, &left_out, error))
+        return false;
+    prediction->complete &= !left_out.unreadable;
+    arrfree(left_out.errors);
+    FOR_EACH (chosen, prediction->fixes)
+        if (!chosen->place_found)
+            return error_set(error, STATUS_BAD_INPUT,
+                             "no CUDA call was made at '%s'; gapprof report --all lists the "
+                             "places, each as FILE:LINE",
+                             chosen->place);
+    struct terminal out = terminal_on(stream);
+    if (format == FORMAT_JSON)
+        json_print(json_of_prediction(prediction), stream);
+    else
+        prediction_write_text(prediction, &out);
+    return true;
+}
+
+static bool run_predict(const struct arguments *arguments, struct error *error) {
+    struct prediction prediction = {.options = arguments->report};
+    prediction.options.with_timeline = arguments_value(arguments, "timeline");
+    struct inputs inputs = {0};
+    struct destination to;
+    bool ok =
+        choose_fixes(&prediction, arguments, error) &&
+        inputs_add_all(&inputs, arguments->operands, error) &&
+        destination_open(&to, arguments->output, inputs.paths, error) &&
+        destination_close(
+            &to, write_prediction(&prediction, inputs.paths, arguments->format, to.stream, error),
+            error);
+    inputs_release(&inputs);
+    prediction_release(&prediction);
+    return ok;
+}
+
+const struct command predict_command = {
+    .name = "predict",
+    .operands = "TRACE|FOLDER…",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .summary = "say what a set of fixes would save",
+    .description = "Replays the trace with the fixes, all at once, and gives the window's time "
+                   "before and after, "
+                   "as it would be without tracing. A fix applies wherever the calls allow it, or "
+                   "only at one line.",
+    .shared = SHARED_SCOPE | SHARED_SMALL | SHARED_JSON | SHARED_OUTPUT,
+    .flags =
+        (const struct flag[]){
+            {"fix", "FIX[@FILE:LINE]", "a fix to apply; give it once for each", 0},
+            {"timeline", NULL, "in text, also list a few passes as recorded and as predicted", 0},
+            {0}},
+    .examples =
+        (const struct example[]){{"gapprof predict app.sqlite --fix merge", "one fix, everywhere"},
+                                 {"gapprof predict app.sqlite --fix merge --fix pin@flux.cu:32",
+                                  "two together, one at a single line"},
+                                 {0}},
+    .run = run_predict,
+};

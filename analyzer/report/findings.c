@@ -1,0 +1,135 @@
+#include "analyzer/report/findings.h"
+
+#include "analyzer/calibration/store.h"
+#include "analyzer/report/sketch.h"
+#include "analyzer/rules/advice.h"
+
+#include <math.h>
+
+// The page draws this many findings before and after their fix.
+enum { MOST_SKETCHES = 8 };
+
+static struct report_saving copy_saving(struct saving saving) {
+    return (struct report_saving){saving.saving_ns, saving.low_ns, saving.high_ns};
+}
+
+static struct report_fix copy_offer(struct arena *arena, const struct offer *offer) {
+    struct report_fix fix = {
+        .name = offer->fix < FIX_COUNT ? fixes[offer->fix]->name : "advice",
+        .change = arena_copy(arena, offer->change),
+        .condition = arena_copy(arena, offer->condition),
+        .doubt = offer->doubt,
+        .saving = copy_saving(offer->saving),
+        .gains_nothing = offer->gains_nothing,
+        .suggested = offer->suggested,
+    };
+    for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
+        if (offer->with & 1U << helper)
+            arrput(fix.with, fixes[helper]->name);
+    return fix;
+}
+
+// The middle one of the window's calls at this site.
+static int64_t typical_call_ns(const struct model *model, const struct window *window,
+                               const struct finding *finding) {
+    int64_t found_ns = UNKNOWN;
+    for (ptrdiff_t i = 0; i < arrlen(window->runs) && found_ns == UNKNOWN; i++) {
+        struct call_run run = window->runs[(i + arrlen(window->runs) / 2) % arrlen(window->runs)];
+        for (uint32_t offset = 0, count = run.end - run.first;
+             offset < count && found_ns == UNKNOWN; offset++) {
+            const struct call *call = &model->calls[run.first + (offset + count / 2) % count];
+            if (shape_of_call(model, call)->site == finding->sites[0])
+                found_ns = call->start_ns;
+        }
+    }
+    return found_ns;
+}
+
+static struct report_finding copy_finding(struct report *report, struct site_table *sites,
+                                          const struct finding *finding) {
+    struct report_finding copy = {
+        .id = arena_copy(&report->arena, finding->id),
+        .rule = finding->rule->name,
+        .title = arena_copy(&report->arena, finding->title),
+        .cost_ns = finding->cost_ns,
+        .headline = finding->headline,
+        .startup = finding->startup,
+        .processes = 1,
+        .instance_ns = UNKNOWN,
+    };
+    FOR_EACH (sentence, finding->evidence)
+        arrput(copy.evidence, arena_copy(&report->arena, *sentence));
+    FOR_EACH (site, finding->sites)
+        arrput(copy.sites, site_table_copy(sites, *site));
+    FOR_EACH (offer, finding->offers)
+        arrput(copy.fixes, copy_offer(&report->arena, offer));
+    return copy;
+}
+
+// Rates on the device, so that they compare with a trace's copies. Staging counts where a trace's
+// device records include it.
+static double device_rate(const struct calibration *calibration, enum direction direction,
+                          enum memory memory, int64_t size_bytes) {
+    double pinned = (double)size_bytes / price_transfer_ns(calibration, direction, size_bytes);
+    if (memory == MEMORY_PINNED || size_bytes <= STAGING_BYTES)
+        return pinned;
+    return fmin(pinned, calibration_bandwidth(calibration, direction, memory, size_bytes));
+}
+
+static void describe_machine(struct report_machine *machine,
+                             const struct calibration *calibration) {
+    struct step kernel = {.action = API_KERNEL, .engine = ENGINE_COMPUTE};
+    struct price_list prices = {.calibration = calibration};
+    *machine = (struct report_machine){
+        .calibrated = calibration->measured,
+        .least_gap_ns = llroundf(price_of(&prices, &kernel).cost.gap_ns),
+        .link_generation = calibration_count(calibration, SUBJECT_LINK_GENERATION),
+        .link_width = calibration_count(calibration, SUBJECT_LINK_WIDTH),
+        .max_link_generation = calibration_count(calibration, SUBJECT_MAX_LINK_GENERATION),
+        .max_link_width = calibration_count(calibration, SUBJECT_MAX_LINK_WIDTH),
+    };
+    for (int64_t size_bytes = 256; size_bytes <= INT64_C(256) << 20; size_bytes *= 4) {
+        struct report_bandwidth row = {
+            size_bytes,
+            device_rate(calibration, DIRECTION_H2D, MEMORY_PINNED, size_bytes),
+            device_rate(calibration, DIRECTION_H2D, MEMORY_PAGEABLE, size_bytes),
+            device_rate(calibration, DIRECTION_D2H, MEMORY_PINNED, size_bytes),
+            device_rate(calibration, DIRECTION_D2H, MEMORY_PAGEABLE, size_bytes),
+        };
+        arrput(machine->bandwidth, row);
+    }
+}
+
+static void add_prediction(struct report *report, const struct advice *advice,
+                           const struct calibration *calibration) {
+    report->baseline_ns = advice->predictor.baseline_ns;
+    report->tracing_ns = advice->predictor.traced_ns - advice->predictor.baseline_ns;
+    report->together = copy_saving(advice->together);
+    const char *caveat = calibration_caveat(calibration);
+    if (caveat && calibration->measured && arrlen(advice->findings))
+        report_note(report, "%s", caveat);
+}
+
+void findings_add(struct report *report, const struct model *model, const struct window *window,
+                  const struct ledger *ledger, struct site_table *sites) {
+    struct calibration *calibration = memory_zeroed(1, sizeof *calibration);
+    calibration_for_trace(calibration, model);
+    describe_machine(&report->machine, calibration);
+    struct advice advice;
+    advice_create(&advice, model, calibration, window, ledger, report->options.small_bytes);
+    FOR_EACH (finding, advice.findings) {
+        struct report_finding copy = copy_finding(report, sites, finding);
+        bool sketched = report->options.with_timeline && !finding->startup &&
+                        finding - advice.findings < MOST_SKETCHES;
+        if (sketched && finding->offers[0].saving.saving_ns != UNKNOWN)
+            copy.instance_ns = sketch_plan(&advice.predictor, &finding->offers[0].plan,
+                                           &report->arena, &copy.recorded, &copy.predicted);
+        else if (sketched)
+            copy.instance_ns = typical_call_ns(model, window, finding);
+        arrput(report->findings, copy);
+    }
+    if (advice.predicts)
+        add_prediction(report, &advice, calibration);
+    advice_release(&advice);
+    free(calibration);
+}

@@ -1,0 +1,122 @@
+#include "analyzer/report/prediction.h"
+
+#include "analyzer/calibration/store.h"
+#include "analyzer/report/counted.h"
+#include "analyzer/report/sketch.h"
+
+#include <math.h>
+#include <string.h>
+
+// The place names the end of the file's path, by whole parts.
+static bool is_at(const char *file, int line, const char *place) {
+    const char *colon = strrchr(place, ':');
+    char *end = NULL;
+    if (!file || !colon || strtol(colon + 1, &end, 10) != line || *end || end == colon + 1)
+        return false;
+    place += strncmp(place, "./", 2) ? 0 : 2;
+    size_t length = (size_t)(colon - place);
+    if (length == 0 || length > strlen(file))
+        return false;
+    const char *tail = file + strlen(file) - length;
+    return !strncmp(tail, place, length) && (tail == file || tail[-1] == '/');
+}
+
+// The line that calls a helper names that helper's site too.
+static bool site_is_at(const struct site *site, const char *place) {
+    if (!place || !strcmp(site->label, place) || is_at(site->file, site->line, place))
+        return true;
+    return arrlen(site->callers) > 0 && is_at(site->callers[0].file, site->callers[0].line, place);
+}
+
+static void add_to_plan(struct plan *plan, const struct model *model, struct chosen_fix *chosen) {
+    for (uint32_t site = 0; site < arrlenu(model->sites); site++)
+        if (site_is_at(&model->sites[site], chosen->place)) {
+            plan_add_site(plan, model, chosen->fix, site);
+            chosen->place_found = true;
+        }
+}
+
+static void take_tally(const struct model *model, const struct survey *survey,
+                       struct chosen_fix *chosen) {
+    struct plan own = {0};
+    add_to_plan(&own, model, chosen);
+    if (own.sites[chosen->fix]) {
+        struct tally tally = survey_total(survey, model, own.sites[chosen->fix]);
+        chosen->calls += llround(tally.steps);
+        chosen->doubt = tally.doubted_steps > tally.steps / 2 ? tally.doubt : chosen->doubt;
+    }
+    plan_release(&own);
+}
+
+static void predict(struct prediction *prediction, struct predictor *predictor) {
+    const struct model *model = predictor->model;
+    struct plan plan = {0};
+    FOR_EACH (chosen, prediction->fixes)
+        add_to_plan(&plan, model, chosen);
+    struct survey surveys[FIX_COUNT];
+    struct saving saving = predictor_saving(predictor, &plan, true, surveys);
+    FOR_EACH (chosen, prediction->fixes)
+        take_tally(model, &surveys[chosen->fix], chosen);
+    if (prediction->options.with_timeline && !prediction->recorded.bars)
+        sketch_plan(predictor, &plan, &prediction->arena, &prediction->recorded,
+                    &prediction->predicted);
+    int64_t baseline_ns = predictor->baseline_ns;
+    prediction->traced_ns = max_i64(prediction->traced_ns, predictor->traced_ns);
+    prediction->baseline_ns = max_i64(prediction->baseline_ns, baseline_ns);
+    prediction->predicted_ns = max_i64(prediction->predicted_ns, baseline_ns - saving.saving_ns);
+    prediction->low_ns = max_i64(prediction->low_ns, baseline_ns - saving.high_ns);
+    prediction->high_ns = max_i64(prediction->high_ns, baseline_ns - saving.low_ns);
+    surveys_release(surveys);
+    plan_release(&plan);
+}
+
+static bool can_predict(const struct prediction *prediction, const struct model *model,
+                        const struct time_split *time, struct error *error) {
+    if (!time)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "%s has no device activity%s, which a prediction needs", model->path,
+                         model->device_activity ? " in that window" : " (it is host-only)");
+    FOR_EACH (chosen, prediction->fixes)
+        if (chosen->fix == FIX_HOIST && !model->hashed)
+            return error_set(error, STATUS_BAD_INPUT,
+                             "%s does not show which uploads repeat: for hoist, record with --hash",
+                             model->path);
+    return true;
+}
+
+bool prediction_add(struct prediction *prediction, const struct model *model, struct error *error) {
+    struct window window;
+    if (!require_activity(model, error) ||
+        !window_choose(&window, model, prediction->options.scope, error))
+        return false;
+    struct ledger ledger;
+    ledger_compute(&ledger, model, &window);
+    const struct time_split *time = predictor_longest(&ledger);
+    bool possible = can_predict(prediction, model, time, error);
+    if (possible) {
+        struct calibration *calibration = memory_zeroed(1, sizeof *calibration);
+        calibration_for_trace(calibration, model);
+        struct predictor predictor;
+        predictor_create(&predictor, model, calibration, window.runs, time,
+                         prediction->options.small_bytes);
+        predict(prediction, &predictor);
+        prediction->complete = (prediction->complete || !prediction->processes) &&
+                               model->complete && !model->dropped_records;
+        prediction->processes++;
+        prediction->window_kind = window.kind;
+        prediction->caveat =
+            prediction->caveat ? prediction->caveat : calibration_caveat(calibration);
+        predictor_release(&predictor);
+        free(calibration);
+    }
+    ledger_release(&ledger);
+    window_release(&window);
+    return possible;
+}
+
+void prediction_release(struct prediction *prediction) {
+    arrfree(prediction->fixes);
+    arrfree(prediction->recorded.bars);
+    arrfree(prediction->predicted.bars);
+    arena_release(&prediction->arena);
+}

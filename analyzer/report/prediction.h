@@ -1,0 +1,30 @@
+// What `gapprof predict` answers: the time of a window with a chosen set of fixes.
+#pragma once
+
+#include "analyzer/fixes/fix.h"
+#include "analyzer/report/report.h"
+
+struct chosen_fix {
+    enum fix_id fix;
+    const char *place; // "flux.cu:32" or a site's label; NULL for everywhere
+    int64_t calls;     // how many it changed
+    const char *doubt;
+    bool place_found;
+};
+
+// Start with the fixes, the scope and small_bytes, and add each process. A job takes as long as
+// its slowest process, before the fixes and after.
+struct prediction {
+    struct arena arena;
+    struct chosen_fix *fixes; // stb_ds array
+    struct report_options options;
+    int processes;
+    enum window_kind window_kind;
+    int64_t traced_ns, baseline_ns, predicted_ns, low_ns, high_ns;
+    const char *caveat; // about the calibration, or NULL
+    bool complete;
+    struct report_sketch recorded, predicted; // with options.with_timeline
+};
+
+bool prediction_add(struct prediction *prediction, const struct model *model, struct error *error);
+void prediction_release(struct prediction *prediction);
