@@ -1,3 +1,10 @@
+#include <stddef.h>
+
+// stb_ds's hashes shift bytes into the sign bit of an int, which GCC and clang define.
+#define SHIFTS_INTO_SIGN __attribute__((no_sanitize("shift")))
+SHIFTS_INTO_SIGN size_t stbds_hash_bytes(void *p, size_t len, size_t seed);
+SHIFTS_INTO_SIGN static size_t stbds_siphash_bytes(void *p, size_t len, size_t seed);
+
 #define STB_DS_IMPLEMENTATION
 #include "analyzer/base/memory.h"
 
