@@ -16,6 +16,11 @@ void table_cell(struct table *table, const char *format, ...) {
     arrput(table->cells, arena_copy(&table->arena, text));
 }
 
+// A reader needs a place whole more than any other name.
+static int spare_width(const struct column *column, int width) {
+    return column->style == STYLE_PLACE ? width * 2 / 3 : width;
+}
+
 // Takes room from the widest elastic columns until the table fits.
 static void shrink(const struct table *table, int *widths, int count, int room) {
     int excess = -room - GUTTER;
@@ -25,7 +30,8 @@ static void shrink(const struct table *table, int *widths, int count, int room) 
         int widest = -1;
         for (int i = 0; i < count; i++)
             if (table->columns[i].elastic && widths[i] > LEAST_ELASTIC_WIDTH &&
-                (widest < 0 || widths[i] > widths[widest]))
+                (widest < 0 || spare_width(&table->columns[i], widths[i]) >
+                                   spare_width(&table->columns[widest], widths[widest])))
                 widest = i;
         if (widest < 0)
             return;

@@ -177,10 +177,9 @@ static void put_wrapped(struct terminal *terminal, int indent, enum style style,
     put(terminal, style, line, end);
 }
 
-enum layout { LAYOUT_AS_IS, LAYOUT_WRAPPED, LAYOUT_RIGHT };
+enum { NOT_WRAPPED = -1 };
 
-__attribute__((format(printf, 5, 0))) static void lay_out(struct terminal *terminal,
-                                                          enum layout layout, int column,
+__attribute__((format(printf, 4, 0))) static void lay_out(struct terminal *terminal, int indent,
                                                           enum style style, const char *format,
                                                           va_list arguments) {
     va_list again;
@@ -193,10 +192,8 @@ __attribute__((format(printf, 5, 0))) static void lay_out(struct terminal *termi
     vsnprintf(raw, length + 1 - ends_line, format, arguments);
 
     const char *text = harmless(&arena, raw), *end = strchr(text, '\0');
-    if (layout == LAYOUT_RIGHT)
-        terminal_pad(terminal, column - columns_between(text, end));
-    if (layout == LAYOUT_WRAPPED)
-        put_wrapped(terminal, column, style, text);
+    if (indent != NOT_WRAPPED)
+        put_wrapped(terminal, indent, style, text);
     else
         put(terminal, style, text, end);
     if (ends_line)
@@ -207,7 +204,7 @@ __attribute__((format(printf, 5, 0))) static void lay_out(struct terminal *termi
 void terminal_print(struct terminal *terminal, enum style style, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    lay_out(terminal, LAYOUT_AS_IS, 0, style, format, arguments);
+    lay_out(terminal, NOT_WRAPPED, style, format, arguments);
     va_end(arguments);
 }
 
@@ -215,14 +212,7 @@ void terminal_wrap(struct terminal *terminal, int indent, enum style style, cons
                    ...) {
     va_list arguments;
     va_start(arguments, format);
-    lay_out(terminal, LAYOUT_WRAPPED, indent, style, format, arguments);
-    va_end(arguments);
-}
-
-void terminal_right(struct terminal *terminal, int end, enum style style, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    lay_out(terminal, LAYOUT_RIGHT, end, style, format, arguments);
+    lay_out(terminal, indent, style, format, arguments);
     va_end(arguments);
 }
 
@@ -231,7 +221,7 @@ void terminal_say(const char *format, ...) {
     terminal_print(&terminal, STYLE_PLAIN, "gapprof: ");
     va_list arguments;
     va_start(arguments, format);
-    lay_out(&terminal, LAYOUT_AS_IS, 0, STYLE_PLAIN, format, arguments);
+    lay_out(&terminal, NOT_WRAPPED, STYLE_PLAIN, format, arguments);
     va_end(arguments);
     terminal_newline(&terminal);
 }

@@ -19,14 +19,11 @@ struct terminal {
 // Colour is on only if the stream is a terminal and NO_COLOR is not set.
 struct terminal terminal_on(FILE *stream);
 
-// In these three, a "\n" that ends the format ends the line. Any other is shown as an escape.
+// In these two, a "\n" that ends the format ends the line. Any other is shown as an escape.
 void terminal_print(struct terminal *terminal, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 // Breaks between words, and starts each further line at column `indent`.
 void terminal_wrap(struct terminal *terminal, int indent, enum style style, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
-// Ends the text just before column `end`, as far as there is room.
-void terminal_right(struct terminal *terminal, int end, enum style style, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 void terminal_newline(struct terminal *terminal);

@@ -33,13 +33,24 @@ static void count_cell(struct table *table, int64_t count) {
     table_cell(table, "%s", count > 0 ? format_count(count).text : "");
 }
 
+// "helper.cu:5 ← app.cu:20", or within one file "app.cu:5 ← :20".
+static void line_cell(struct table *table, const struct report_site *site) {
+    const char *label = site->place.stackless ? "" : site->place.label;
+    size_t file_length = strcspn(label, ":");
+    if (!site->via)
+        table_cell(table, "%s", label);
+    else if (label[file_length] && !strncmp(label, site->via, file_length + 1))
+        table_cell(table, "%s ← %s", label, site->via + file_length);
+    else
+        table_cell(table, "%s ← %s", label, site->via);
+}
+
 static void add_line(struct table *table, const struct report_site *site) {
-    const struct report_place *place = &site->place;
-    table_cell(table, "%s%s%s", place->stackless ? "" : place->label, site->via ? " ← " : "",
-               site->via ? site->via : "");
+    line_cell(table, site);
+    bool in_library =
+        site->library_function && strcmp(site->library_function, site->place.label) != 0;
     table_cell(table, "%s",
-               site->library_function ? name_shorten(&table->arena, site->library_function)
-                                      : site->api);
+               in_library ? name_shorten(&table->arena, site->library_function) : site->api);
     table_cell(table, "%s", site->work ? site->work : "");
     count_cell(table, site->calls);
     count_cell(table, site->failed_calls);
@@ -82,8 +93,11 @@ static void write_lines(const struct report *report, enum text_detail detail,
             shown++;
         }
     }
-    const char *heading = arena_printf(&table.arena, "Calls%s%s", arrlen(report->processes) > 1 ? " of all processes" : "", report->devices ? ", by the idle time charged to them" : "");
- if (shown) text_heading(out, heading, shown, arrlen(report->sites));
+    const char *heading = arena_printf(&table.arena, "Calls%s%s",
+                                       arrlen(report->processes) > 1 ? " of all processes" : "",
+                                       report->devices ? ", by the idle time charged to them" : "");
+    if (shown)
+        text_heading(out, heading, shown, arrlen(report->sites));
     table_print(&table, out, INDENT);
 }
 

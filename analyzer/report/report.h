@@ -40,7 +40,7 @@ struct report_site {
     int64_t failed_calls;
     struct site_transfers transfers;
     int64_t operations; // the kernels, copies and memsets that its calls put on a device
-    const char *work;   // those in words: "upload of 32 KB", "kernel flux"; or NULL
+    const char *work;   // those in words: "32 KB upload", "kernel flux"; or NULL
     const char *kernel; // the full name, if it launches just one kernel
     const char *via;    // the caller that tells it from other sites on its line, or NULL
 };
@@ -89,7 +89,7 @@ struct report_finding {
 };
 
 struct report_gap_pair {
-    const char *before, *after; // the operations in words: "upload of 64 KB", "kernel decode"
+    const char *before, *after; // the operations in words: "64 KB upload", "kernel decode"
     struct report_place before_place, after_place;
     const char *before_api, *after_api;
     struct gap_statistics gaps;

@@ -11,7 +11,7 @@
 struct site_tally {
     int64_t calls, failed_calls, size_bytes, call_ns;
     int64_t operations, device_ns;
- int64_t last_size_bytes;
+    int64_t last_size_bytes;
     const struct op *first_op;
     bool call_sizes_differ, op_sizes_differ, kernels_differ, kinds_differ;
     bool shares_line; // with a site that differs only in its callers
@@ -58,9 +58,8 @@ static void tally_calls(struct site_table *table, const struct window *window) {
             continue;
         const struct call_shape *shape = shape_of_call(model, call);
         struct site_tally *tally = &table->tallies[shape->site];
-        tally->call_sizes_differ |=
-            tally->calls && call->size_bytes != tally->last_size_bytes;
- tally->last_size_bytes = call->size_bytes;
+        tally->call_sizes_differ |= tally->calls && call->size_bytes != tally->last_size_bytes;
+        tally->last_size_bytes = call->size_bytes;
         tally->calls++;
         tally->failed_calls += shape->result != 0 && shape->api->action != API_QUERY_STREAM &&
                                shape->api->action != API_QUERY_EVENT; // "not ready" is an answer
@@ -105,8 +104,7 @@ static struct report_place place_of_caller(struct arena *arena, const struct fra
 }
 
 static const char *with_size(struct arena *arena, const char *noun, int64_t size_bytes) {
-    return size_bytes > 0 ? arena_printf(arena, "%s of %s", noun, format_size(size_bytes).text)
-                          : noun;
+    return size_bytes > 0 ? arena_printf(arena, "%s %s", format_size(size_bytes).text, noun) : noun;
 }
 
 const char *site_table_describe(const struct site_table *table, uint32_t site,

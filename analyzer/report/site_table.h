@@ -16,7 +16,7 @@ struct report_site site_table_copy(struct site_table *table, uint32_t site);
 
 // `site` may be NONE in these two.
 struct report_place site_table_place(const struct site_table *table, uint32_t site);
-// An operation in words, with its size only if all of that site's have it: "upload of 64 KB".
+// An operation in words, with its size only if all of that site's have it: "64 KB upload".
 const char *site_table_describe(const struct site_table *table, uint32_t site, const struct op *op);
 
 const char *direction_noun(enum direction direction); // "upload"

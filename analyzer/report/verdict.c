@@ -22,7 +22,7 @@ const char *cause_phrase(enum cause cause) {
         [CAUSE_LOADING] = "loading code",
         [CAUSE_HOST] = "in host code",
         [CAUSE_HOST_WAITING] = "with the host asleep or waiting",
-        [CAUSE_QUEUED] = "between queued operations",
+        [CAUSE_QUEUED] = "between queued work",
         [CAUSE_PROFILER] = "in the profiler",
         [CAUSE_UNKNOWN] = "of unknown cause",
     };

@@ -40,7 +40,7 @@ def test_one_process_gives_one_report(gapprof, scenario, tmp_path):
     assert endings(tmp_path) == [".html", ".sqlite", ".txt"]
     text = next(tmp_path.glob("*.txt")).read_text()
     assert result.stderr.count(text) == result.stderr.count("of which kernels") == 1
-    assert re.search(r"\.c:\d+ +cudaMemcpy +upload of 4 B +100 ", text)
+    assert re.search(r"\.c:\d+ +cudaMemcpy +4 B upload +100 ", text)
 
 
 def test_no_report(gapprof, scenario, tmp_path):
@@ -112,5 +112,5 @@ def test_the_real_runtime_gives_a_host_only_report(gapprof, build, tmp_path):
     subprocess.run(["cc", "-g", f"-I{toolkit}/include", "app.c", cudart,
                     f"-Wl,-rpath,{cudart.parent}", "-o", "app"], cwd=tmp_path, check=True)
     result = gapprof("run", "--host-only", "--no-calibrate", "./app", cwd=tmp_path, status=3)
-    assert re.search(r"app.c:3 +cudaMemcpy +upload of 64 B +100 +100 ", result.stderr)
+    assert re.search(r"app.c:3 +cudaMemcpy +64 B upload +100 +100 ", result.stderr)
     assert "host-only" in result.stderr

@@ -33,7 +33,7 @@ def test_the_whole_ledger(report, loop):
     assert device["gaps"] == {"count": 499, "total_ns": 4_681_000, "median_ns": 7_000,
                               "p95_ns": 19_000}
     longest = device["gap_pairs"][0]
-    assert (longest["before"]["line"], longest["before"]["work"]) == (12, "download of 1 MB")
+    assert (longest["before"]["line"], longest["before"]["work"]) == (12, "1 MB download")
     assert (longest["after"]["line"], longest["count"], longest["median_ns"]) == (10, 99, 19_000)
 
 
@@ -152,10 +152,10 @@ def test_a_trace_without_activity(gapprof, tmp_path):
 def test_the_text_shows_each_line_with_its_count(gapprof, loop):
     text = gapprof("report", loop, "--whole").stdout
     assert text.startswith("app on Test GPU: 7.2 ms, of which kernels 7%, copies 28%, idle 65%\n")
-    for row in (r"app.cu:10 +cudaMemcpy +upload of 32 KB +300 ",
+    for row in (r"app.cu:10 +cudaMemcpy +32 KB upload +300 ",
                 r"app.cu:11 +cudaLaunchKernel +kernel step +100 ",
                 r"app.cu:13 +cudaDeviceSynchronize +100 ",
-                r"app.cu:12 +download of 1 MB +app.cu:10 +upload of 32 KB +99 +19 µs"):
+                r"app.cu:12 +1 MB download +app.cu:10 +32 KB upload +99 +19 µs"):
         assert re.search(row, text), text
 
 
@@ -164,8 +164,8 @@ def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path):
         for caller in (20, 21, 21) * 10:
             trace.copy(5, "h2d", 64, caller=caller)
     text = gapprof("report", tmp_path / "t").stdout
-    assert re.search(r"app.cu:5 ← app.cu:20 .* 10 ", text)
-    assert re.search(r"app.cu:5 ← app.cu:21 .* 20 ", text)
+    assert re.search(r"app.cu:5 ← :20 .* 10 ", text)
+    assert re.search(r"app.cu:5 ← :21 .* 20 ", text)
 
 
 def test_names_stay_text(gapprof, report, tmp_path):

@@ -91,7 +91,7 @@ def writing(path, gpu="Test GPU", uuid="GPU-0", **meta):
 
 
 def write_loop(path, passes=100, host_ns=0, **meta):
-    """Each pass is three uploads of 32 KB, a kernel, a pinned download of 1 MB and a wait."""
+    """Each pass is three uploads of 32 KB, a kernel, a pinned 1 MB download and a wait."""
     with writing(path, **meta) as trace:
         for _ in range(passes):
             with trace.range("pass"):
