@@ -17,8 +17,8 @@ static json_t *json_of_run(const struct report *report, const struct time_split 
 
 static json_t *json_of_change(const struct finding_change *change) {
     const struct report_finding *before = change->before, *after = change->after;
-    const struct report_finding *first = before ? before : after;
-    const struct report_fix *fix = after ? NULL : report_best_fix(before);
+    const struct report_finding *first = change->change == CHANGE_NEW ? after : before;
+    const struct report_fix *fix = change->change == CHANGE_GONE ? report_best_fix(before) : NULL;
     return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "change", change_word(change->change), "id",
                      json_text(first->id), "rule", json_text(first->rule), "predicted_saving_ns",
                      json_figure(fix ? fix->saving.saving_ns : UNKNOWN), "before",

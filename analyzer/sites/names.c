@@ -135,6 +135,7 @@ static char *outline_demangled(const char *name) {
 // Names that are not C++, such as Triton's kernels and Python's functions, stay as they are.
 static char *outline_of(struct arena *arena, const char *name) {
     char *outline = NULL;
+    name = arena_printf(arena, "%.*s", DEMANGLED_MAX_BYTES, name);
     if (is_mangled(name))
         outline = outline_mangled(name);
     else if (strpbrk(name, "(<"))
@@ -154,21 +155,27 @@ static void drop_version_scopes(char *name) {
     }
 }
 
+// A "::" that has a name after it, or NULL.
+static char *next_scope(char *name) {
+    char *scope = strstr(name, "::");
+    return scope && scope[2] ? scope : NULL;
+}
+
 const char *name_shorten(struct arena *arena, const char *name) {
     char *text = outline_of(arena, name);
     drop_version_scopes(text);
     size_t length = strlen(text);
-    for (char *scope; length > SHORT_NAME_BYTES && (scope = strstr(text, "::")); text = scope + 2)
+    for (char *scope; length > SHORT_NAME_BYTES && (scope = next_scope(text)); text = scope + 2)
         length -= (size_t)(scope + 2 - text);
     return text;
 }
 
 const char *name_unqualified(struct arena *arena, const char *name) {
     char *text = outline_of(arena, name);
-    for (char *scope; (scope = strstr(text, "::"));)
+    for (char *scope; (scope = next_scope(text));)
         text = scope + 2;
     char *arguments = strstr(text, LEFT_OUT);
-    if (arguments)
+    if (arguments && arguments > text)
         *arguments = '\0';
     return text;
 }

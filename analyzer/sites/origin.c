@@ -3,6 +3,9 @@
 #include "analyzer/sites/names.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
+
+enum { MATCHED_BYTES = 512 }; // matching takes time by the square of a name's length
 
 static const struct origin user = {ORIGIN_USER, NULL, DIALECT_RUNTIME},
                            cuda = {ORIGIN_CUDA, NULL, DIALECT_RUNTIME},
@@ -24,19 +27,21 @@ struct row {
     const struct origin *origin;
 };
 
+// Packaging adds a version or a hash to some names: libgomp-a34b3233.so.1.
+#define SO "?(-+([0-9a-f.])).so*"
+
 // By the file's name alone.
 static const struct row module_names[] = {
-    {"lib@(cuda|cudart|cupti|gapprof)[.-]*", &cuda},
-    {"libnvidia-*", &cuda},
+    {"lib@(cuda|cudart|cupti|gapprof|nvidia-*)" SO, &cuda},
     {"@(python|python[23]|python[23].*|libpython[23]*)", &interpreter},
-    {"lib@(c|m|dl|rt|pthread|stdc++|c++|gcc_s|gfortran|ffi|tbb|asan|tsan)[.-]so*", &standard},
-    {"@(ld-linux*|ld-2.*|libc-2.*|libpthread-2.*|linux-vdso*)", &standard},
-    {"lib@(torch|c10|caffe2)*", &pytorch},
-    {"@(__triton_launcher|cuda_utils).*so", &triton},
-    {"lib@(gomp|omp|omptarget|nvomp|acchost|accdevaux|accdevice|acccuda)[.-]*", &directives},
-    {"lib@(cublas|cufft|cudnn|curand|cusolver|cusparse|cutensor|cufile|cudafor|nccl|npp)*",
-     &library},
-    {"lib@(nvblas|nvjpeg|nvinfer|nvshmem|mpi.|mpi_|uc[mpst][._])*", &library},
+    {"lib@(c|m|dl|rt|pthread|stdc++|c++|gcc_s|gfortran|ffi|tbb|asan|tsan)" SO, &standard},
+    {"@(ld-linux*|ld|linux-vdso)" SO, &standard},
+    {"lib@(torch|c10)?(_cpu|_cuda|_cuda_linalg|_python)" SO, &pytorch},
+    {"__triton_launcher*.so", &triton},
+    {"lib@(gomp|gomp-plugin-*|omp|omptarget*|nvomp|acchost|accdev*|acccuda*)" SO, &directives},
+    {"lib@(cublas|cufft|cufftw|curand|cusolver|cusparse|cutensor)?(Lt|Mg|Mp)" SO, &library},
+    {"lib@(cudnn*|cufile|cudafor*|nccl|npp[cis]*|nvblas|nvjpeg|nvinfer*|nvshmem*)" SO, &library},
+    {"lib@(mpi|mpi_mpifh|uc[mpst]|uct_*)" SO, &library},
 };
 
 // Installed packages, for both machine code and Python.
@@ -68,7 +73,7 @@ static const struct row source_paths[] = {
     {"*/lib?(64)/@(gcc|clang)/*", &standard},
     {"*/include/@(cccl|cuda/std|pybind11)/*", &library},
     {"*/targets/*-linux/include/*", &library},
-    {"*/cuda?(-+([0-9.]))/?(bin/../)include/@(cu|nv)*", &library},
+    {"/@(usr/local|opt)/cuda?(-+([0-9.]))/?(bin/../)include/*", &library},
     {"/usr/?(local/)include/*", &library},
 };
 
@@ -81,13 +86,15 @@ static const struct row function_names[] = {
     {"thrust::*", &thrust},
     {"cub::*", &cub},
     {"@(at|c10|torch)::*", &pytorch},
-    {"@(GOACC_|GOMP_|acc_)*", &directives},
+    {"@(GOACC_|GOMP_)*", &directives},
     {"@(cublas|cufft|cudnn|curand|cusolver|cusparse|nccl)[A-Z]*", &library},
 };
 
 static const struct origin *match(const struct row *rows, size_t count, const char *name) {
+    char start[MATCHED_BYTES];
+    snprintf(start, sizeof start, "%.*s", MATCHED_BYTES - 1, name);
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(rows[i].pattern, name, FNM_EXTMATCH) == 0)
+        if (fnmatch(rows[i].pattern, start, FNM_EXTMATCH) == 0)
             return rows[i].origin;
     return NULL;
 }

@@ -123,13 +123,10 @@ const char *sources_note(const struct sources *sources, struct arena *arena) {
         if (sources->files[i].value.changed && changed++ == 0)
             first = name_of_file(sources->files[i].key);
     if (changed > 1)
-        return arena_printf(arena,
-                            "%d source files, such as %s, are newer than the code that ran. Their "
-                            "lines are not quoted, and may have moved.",
-                            changed, first);
+        first = arena_printf(arena, "Each of %d files, such as %s,", changed, first);
     return first ? arena_printf(arena,
-                                "%s is newer than the code that ran. Its lines are not quoted, and "
-                                "may have moved.",
+                                "%s has changed since the program was built or started. Its lines "
+                                "are not quoted, and may have moved.",
                                 first)
                  : NULL;
 }

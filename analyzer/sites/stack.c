@@ -55,13 +55,16 @@ static void mark_nameless(struct step *steps, const struct stack_use *use) {
         const struct frame *frame = steps[i].frame, *callee = i ? steps[i - 1].frame : NULL;
         if (!is_users(&steps[i]) || frame->function || frame->file)
             continue;
-        if (!frame->module) // code that was generated at run time
+        bool generated = !frame->module;
+        bool starts_program =
+            callee && i == arrlen(steps) - 1 && steps[i - 1].origin.kind == ORIGIN_SYSTEM;
+        bool calls_driver =
+            callee && callee->module &&
+            strncmp(name_of_file(callee->module), "libcuda.", strlen("libcuda.")) == 0;
+        if (generated || starts_program)
             steps[i].origin.kind = ORIGIN_SYSTEM;
-        else if (runtime_call && callee && callee->module &&
-                 strncmp(name_of_file(callee->module), "libcuda.", strlen("libcuda.")) == 0)
+        else if (runtime_call && calls_driver)
             steps[i].origin.kind = ORIGIN_CUDA;
-        else if (callee && i == arrlen(steps) - 1 && steps[i - 1].origin.kind == ORIGIN_SYSTEM)
-            steps[i].origin.kind = ORIGIN_SYSTEM;
     }
 }
 

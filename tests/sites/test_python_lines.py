@@ -109,7 +109,7 @@ memcpy(16, 32, 8, 1)
 """)
     [site], notes = bench.report()
     assert (site["line"], site["source"]) == (9, None)
-    assert "script.py is newer" in notes
+    assert "script.py has changed" in notes
 
 
 @pytest.mark.parametrize("disguise", [

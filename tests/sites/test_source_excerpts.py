@@ -36,7 +36,7 @@ def test_an_edited_source_is_not_quoted(built, steps):
         actions[step]()
     lines, notes = quoted(built)
     assert lines == []
-    assert "copies.c is newer than the code that ran" in notes
+    assert "copies.c has changed since" in notes
 
 
 def test_the_same_source_is_found_in_another_checkout(built, tmp_path):

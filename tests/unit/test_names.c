@@ -55,6 +55,7 @@ TEST(drops_templates_and_scopes) {
     const char *name = "void grid::Field<float>::fill<4>(int)";
     assert_string_equal(name_scoped(&arena, name), "grid::Field::fill");
     assert_string_equal(name_unqualified(&arena, name), "fill");
+    assert_string_equal(name_unqualified(&arena, "a::"), "a::");
 }
 
 int main(void) {

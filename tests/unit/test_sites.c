@@ -85,9 +85,15 @@ TEST(static_cudart_is_skipped_with_lines_with_symbols_and_with_neither) {
     assert_int_equal(site(3)->dialect, DIALECT_DRIVER);
 }
 
-TEST(a_helper_of_the_users_may_be_named_like_cuda) {
+TEST(the_users_code_may_be_named_like_cuda) {
     CALL("cudaMemcpy", AT("cudaUpload(float*)", "/src/a.cu", 5), AT("main", "/src/a.cu", 32));
+    CALL("cudaMemcpy", AT("upload", "/src/cuda/include/cuda_utils.h", 6));
+    CALL("cudaMemcpy", IN("/src/libcuda-kernels.so", "upload"));
+    CALL("cudaMemcpy", IN("/src/libcublas_helpers.so", "upload"));
+    CALL("cudaMemcpy", IN("/src/libtorch_demo", "upload"));
     assert_string_equal(site(0)->label, "a.cu:5");
+    for (int i = 1; i < 5; i++)
+        assert_string_equal(site(i)->function, "upload");
 }
 
 #define STUB AT("__device_stub__Z3addPf(float*)", "/tmp/tmpxft_1-6_a.cudafe1.stub.c", 13)
@@ -230,7 +236,7 @@ TEST(computed_sizes_are_grouped) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(static_cudart_is_skipped_with_lines_with_symbols_and_with_neither),
-        CASE(a_helper_of_the_users_may_be_named_like_cuda),
+        CASE(the_users_code_may_be_named_like_cuda),
         CASE(a_launch_is_not_at_the_kernels_definition),
         CASE(a_launcher_may_share_its_kernels_name),
         CASE(the_library_function_is_the_one_that_the_user_called),
