@@ -6,7 +6,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#define BUFFER_LIFE_NS (200 * MILLISECOND_NS) // what the size of buffers aims at
+
 enum {
+    SMALLEST_BUFFER_BYTES = 32 << 10,
     BUFFER_BYTES = 1 << 20,  // about 5,000 kernels
     KEPT_BUFFERS = 8,        // reused, to spare the launching thread their page faults
     COPY_COUNT_VERSION = 26, // CUDA 12.8 added batches, and their count to the record
@@ -206,15 +209,32 @@ static void deliver(struct delivery *delivery, const void *record) {
     }
 }
 
+// CUPTI keeps a buffer until all its operations have ended. On a GPU that is never idle that means
+// until it is full, so a program with few, long kernels gets small ones.
+static size_t next_buffer_bytes(void) {
+    static _Atomic int64_t last_request_ns;
+    static _Atomic size_t last_bytes = SMALLEST_BUFFER_BYTES;
+    int64_t time_ns = monotonic_ns();
+    int64_t lasted_ns = time_ns - atomic_exchange(&last_request_ns, time_ns);
+    size_t size_bytes = last_bytes;
+    if (lasted_ns < BUFFER_LIFE_NS / 2 && size_bytes < BUFFER_BYTES)
+        size_bytes *= 2;
+    if (lasted_ns > BUFFER_LIFE_NS * 2 && size_bytes > SMALLEST_BUFFER_BYTES)
+        size_bytes /= 2;
+    last_bytes = size_bytes;
+    return size_bytes;
+}
+
 static void CUPTIAPI on_buffer_request(uint8_t **buffer, size_t *size_bytes, size_t *max_records) {
     int saved_errno = errno;
     *buffer = NULL;
-    for (int i = 0; i < KEPT_BUFFERS && !*buffer; i++)
+    *size_bytes = next_buffer_bytes();
+    *max_records = 0;
+    for (int i = 0; i < KEPT_BUFFERS && !*buffer && *size_bytes == BUFFER_BYTES; i++)
         *buffer = atomic_exchange(&kept_buffers[i], NULL);
     // Not every CUPTI survives a NULL buffer, so make do with less when memory is short.
-    for (*size_bytes = BUFFER_BYTES; !*buffer && *size_bytes; *size_bytes /= *buffer ? 1 : 2)
-        *buffer = malloc(*size_bytes);
-    *max_records = 0;
+    while (!*buffer && *size_bytes && !(*buffer = malloc(*size_bytes)))
+        *size_bytes /= 2;
     errno = saved_errno;
 }
 

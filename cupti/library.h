@@ -7,9 +7,11 @@
 
 #define CUPTI_FUNCTIONS(F)                                                                         \
     F(GetVersion)                                                                                  \
-    F(GetResultString) F(Subscribe) F(EnableCallback) F(GetCallbackName) F(GetDeviceId)            \
-        F(SetThreadIdType) F(ActivityRegisterTimestampCallback) F(ActivityRegisterCallbacks)       \
-            F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord)      \
+    F(GetResultString)                                                                             \
+    F(Subscribe)                                                                                   \
+    F(EnableCallback) F(GetCallbackName) F(GetDeviceId) F(SetThreadIdType)                         \
+        F(ActivityRegisterTimestampCallback) F(ActivityRegisterCallbacks) F(ActivityEnable)        \
+            F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord)                        \
                 F(ActivityGetNumDroppedRecords)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;

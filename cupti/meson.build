@@ -60,7 +60,10 @@ if not has_recorder
 endif
 summary('Recorder', 'built with the toolkit in ' + cuda_root)
 
-cupti_lib = static_library('cupti_layer',
+# These spare each recorded call several indirect jumps.
+recorder_args = ['-ftls-model=initial-exec', '-fno-plt']
+
+cupti_lib =  static_library('cupti_layer',
   files(
     'activity.c',
     'arguments.c',
@@ -71,6 +74,7 @@ cupti_lib = static_library('cupti_layer',
     'nvtx.c',
     'session.c',
   ),
+  c_args: recorder_args,
   include_directories: root,
   dependencies: cuda_headers,
   pic: true)

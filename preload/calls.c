@@ -3,12 +3,10 @@
 #include "preload/capture.h"
 #include "preload/devices.h"
 #include "preload/message.h"
-#include "preload/modules.h"
 #include "preload/off_cpu.h"
 #include "preload/process.h"
 #include "preload/ranges.h"
 #include "preload/seen.h"
-#include "preload/unwind.h"
 #include "preload/upload_hash.h"
 #include "preload/writer_thread.h"
 
@@ -48,21 +46,19 @@ static void begin_row(struct thread *thread, const void *params) {
     struct open_call *call = &thread->call;
     int64_t entry_ns = now_ns();
     int64_t off_cpu_ns = off_cpu_before_call(thread, entry_ns);
-    if (entry_ns - thread->last_end_ns >= RELOAD_NS && modules_refresh())
-        unwind_forget_code();
+
     if (!thread->last_end_ns)
         seen_add(thread_key(thread->id));
     ranges_catch_up(thread);
-    if (!seen_has(call->form->name_id))
-        message_send_text(call->form->name);
 
     take_arguments(call, params);
     call->row.shape.thread = thread->id;
     call->row.shape.numa_node = thread->numa_node;
-    call->row.shape.stack_id = stack_capture(thread->stack_scratch);
+    call->row.shape.stack_id =
+        stack_capture(&thread->walker, entry_ns - thread->last_end_ns >= RELOAD_NS);
     call->row.off_cpu_ns = off_cpu_ns;
     if (api_issues_work(call->form->api))
-        writer_thread_want_trace();
+        writer_thread_await_trace();
     call->row.start_ns = now_ns();
     call->row.recorder_ns = call->row.start_ns - entry_ns;
 }
@@ -100,16 +96,15 @@ static void enter_inner(struct open_call *call, const struct call_form *form, co
     }
 }
 
-// Operations carry the id of the innermost layer that issued them.
+// Operations carry the id of the driver call that issued them.
 static void link_row(struct open_call *call, const struct call_form *form, uint32_t correlation,
                      int device) {
-    bool issues_work = api_issues_work(form->api);
-    if (correlation && (!call->row.id || (issues_work && api_issues_work(call->form->api) &&
-                                          !call->linked_to_work))) {
+    bool issues_work = api_issues_work(form->api) && api_issues_work(call->form->api);
+    bool first_issuer = issues_work && form->in_driver && !call->linked_to_work;
+    if (correlation && (!call->row.id || first_issuer))
         call->row.id = correlation;
-        call->linked_to_work = issues_work && form->in_driver;
-    }
-    if (device >= 0 && (call->row.shape.device < 0 || issues_work))
+    call->linked_to_work |= first_issuer;
+    if (device >= 0 && (call->row.shape.device < 0 || first_issuer))
         call->row.shape.device = device;
 }
 
@@ -141,7 +136,7 @@ static void finish_row(struct thread *thread, int result) {
 
     // The host time before a lost call cannot be explained either.
     int64_t since_ns = thread->last_end_ns ? thread->last_end_ns : row->start_ns;
-    message_send(MESSAGE_CALL, row, sizeof *row, since_ns, row->end_ns);
+    message_send_call(row, thread->call.form->name, since_ns);
     devices_note_use(row->shape.device);
     thread->last_end_ns = row->end_ns;
     off_cpu_after_call(thread, row->end_ns);

@@ -127,6 +127,7 @@ void capture_finish(void) {
 }
 
 void capture_abandon(void) {
+    controls_cupti = false;
     started = false;
     on = false;
 }

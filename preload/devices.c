@@ -1,6 +1,7 @@
 #include "preload/devices.h"
 
 #include "cupti/driver.h"
+#include "preload/fork_gate.h"
 #include "preload/message.h"
 #include "preload/process.h"
 
@@ -18,13 +19,18 @@ void devices_note_use(int id) {
 }
 
 void devices_describe(void) {
-    int version = used && !described ? driver_version() : 0;
+    uint64_t unknown = used & ~described;
+    if (!unknown)
+        return;
+    fork_gate_enter();
+    int version = driver_version();
     if (version)
-        message_send_texts(MESSAGE_META, 0, version, META_DRIVER, "");
+        message_send_meta(META_DRIVER, version);
     for (int id = 0; id < MAX_DEVICES; id++) {
         struct device_description device;
-        if ((used & ~described) >> id & 1 && driver_describe_device(id, &device) &&
+        if (unknown >> id & 1 && driver_describe_device(id, &device) &&
             message_send(MESSAGE_DEVICE, &device, sizeof device, now_ns(), now_ns()))
             described |= UINT64_C(1) << id;
     }
+    fork_gate_leave();
 }

@@ -1,6 +1,7 @@
 #include "preload/forward.h"
 
 #include "cupti/loaded.h"
+#include "preload/fork_gate.h"
 #include "preload/modules.h"
 #include "preload/readable.h"
 
@@ -86,5 +87,8 @@ void *forward_target(struct forwarder *forwarder, const char *symbol, const void
          route = route->older)
         if (from >= route->start && from <= route->end)
             return route->target;
-    return add_route(forwarder, symbol, from, generation);
+    fork_gate_enter();
+    void *target = add_route(forwarder, symbol, from, generation);
+    fork_gate_leave();
+    return target;
 }

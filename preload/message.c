@@ -43,6 +43,17 @@ bool message_send(enum message_type type, const void *record, size_t size_bytes,
     return true;
 }
 
+void message_send_call(const struct trace_call *call, const char *name, int64_t since_ns) {
+    struct call_message *message = queue_reserve(MESSAGE_CALL, sizeof *message);
+    if (!message) {
+        lose(since_ns, call->end_ns);
+        return;
+    }
+    message->call = *call;
+    message->name = name;
+    queue_publish();
+}
+
 bool message_send_texts(enum message_type type, uint64_t id, int64_t number, const char *first,
                         const char *second) {
     size_t first_bytes = strnlen(first, TEXTS_MAX_BYTES);
@@ -66,6 +77,10 @@ uint64_t message_send_text(const char *text) {
     if (!seen_has(id) && message_send_texts(MESSAGE_TEXT, id, 0, text, ""))
         seen_add(id);
     return id;
+}
+
+void message_send_meta(const char *key, int64_t value) {
+    message_send_texts(MESSAGE_META, 0, value, key, "");
 }
 
 void message_send_period(const struct trace_period *period) {

@@ -4,7 +4,7 @@
 #include "trace/records.h"
 
 enum message_type {
-    MESSAGE_CALL,   // trace_call, whose id is a correlation id or 0
+    MESSAGE_CALL,   // call_message
     MESSAGE_OP,     // trace_op, whose call_id is a correlation id or 0
     MESSAGE_RANGE,  // trace_range
     MESSAGE_PERIOD, // trace_period
@@ -16,6 +16,11 @@ enum message_type {
     MESSAGE_TEXT,   // texts_message: the text
     MESSAGE_NOTE,   // texts_message: the note
     MESSAGE_META,   // texts_message: the key of a number
+};
+
+struct call_message {
+    struct trace_call call; // whose id is a correlation id or 0
+    const char *name;       // lasts as long as the process
 };
 
 struct stream_message {
@@ -39,6 +44,9 @@ struct texts_message {
 bool message_send(enum message_type type, const void *record, size_t size_bytes, int64_t start_ns,
                   int64_t end_ns);
 
+// If there is no room, the time from `since_ns` to the call's end is lost.
+void message_send_call(const struct trace_call *call, const char *name, int64_t since_ns);
+
 // Long texts are cut. Returns false if there is no room.
 bool message_send_texts(enum message_type type, uint64_t id, int64_t number, const char *first,
                         const char *second);
@@ -46,6 +54,7 @@ bool message_send_texts(enum message_type type, uint64_t id, int64_t number, con
 // Sends a text unless it has been sent before. Returns its id.
 uint64_t message_send_text(const char *text);
 
+void message_send_meta(const char *key, int64_t value);
 void message_send_period(const struct trace_period *period);
 
 // Gives the time that has been lost since the last call, if any.

@@ -9,6 +9,7 @@ enum {
     // 40 MB: a quarter of a second at 500,000 calls a second, each with its operation.
     POOL_CHUNKS = 2560,
     CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 256, // the next call
 };
 
 struct header {
@@ -126,6 +127,9 @@ void *queue_reserve(uint32_t type, size_t size_bytes) {
 void queue_publish(void) {
     struct chunk *chunk = atomic_load_explicit(&own->tail, memory_order_relaxed);
     atomic_store_explicit(&chunk->published_bytes, own->reserved_bytes, memory_order_release);
+    // The writer had these lines last. They can come back while the application works.
+    for (uint32_t ahead = 0; ahead < PREFETCH_BYTES; ahead += CACHE_LINE_BYTES)
+        __builtin_prefetch(chunk->bytes + own->reserved_bytes + ahead, 1);
 }
 
 void queue_leave(void) {
@@ -134,33 +138,32 @@ void queue_leave(void) {
     own = NULL;
 }
 
-static size_t drain_one(struct queue *queue,
-                        void (*take)(void *context, uint32_t type, const void *record),
-                        void *context) {
-    size_t records = 0;
+static void drain_one(struct queue *queue,
+                      void (*take)(void *context, uint32_t type, const void *record),
+                      void *context) {
+
     // Chasing the tail would let one busy thread keep the writer from the others.
     const struct chunk *last = queue->tail;
     for (;;) {
         struct chunk *chunk = queue->head;
         struct chunk *next = chunk->next;
-        for (uint32_t end = chunk->published_bytes; queue->taken_bytes < end; records++) {
+        for (uint32_t end = chunk->published_bytes; queue->taken_bytes < end;) {
             const struct header *header = (const struct header *)&chunk->bytes[queue->taken_bytes];
             take(context, header->type, header + 1);
             queue->taken_bytes += header->size_bytes;
         }
         if (!next || chunk == last)
-            return records;
+            return;
         queue->head = next;
         queue->taken_bytes = 0;
         return_chunk(chunk);
     }
 }
 
-size_t queue_drain(void (*take)(void *context, uint32_t type, const void *record), void *context) {
-    size_t records = 0;
+void queue_drain(void (*take)(void *context, uint32_t type, const void *record), void *context) {
+
     for (struct queue *queue = queues; queue; queue = queue->next)
-        records += drain_one(queue, take, context);
-    return records;
+        drain_one(queue, take, context);
 }
 
 double queue_fill(void) {

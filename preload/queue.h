@@ -20,8 +20,8 @@ void queue_publish(void);
 void queue_leave(void);
 
 // For the writer alone: takes what had been published when it reached each queue, in that queue's
-// order. Returns the number of records.
-size_t queue_drain(void (*take)(void *context, uint32_t type, const void *record), void *context);
+// order.
+void queue_drain(void (*take)(void *context, uint32_t type, const void *record), void *context);
 
 // The share of the pool that is in use, from 0 to 1.
 double queue_fill(void);

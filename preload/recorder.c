@@ -6,6 +6,7 @@
 #include "preload/capture.h"
 #include "preload/devices.h"
 #include "preload/exit_report.h"
+#include "preload/fork_gate.h"
 #include "preload/message.h"
 #include "preload/off_cpu.h"
 #include "preload/process.h"
@@ -48,12 +49,9 @@ static void complain(const char *before, const char *cause, const char *after) {
     free(text);
 }
 
-static void send_meta(const char *key, int64_t value) {
-    message_send_texts(MESSAGE_META, 0, value, key, "");
-}
-
 // A child of a process that had not used CUDA yet may go on to use it, and is recorded afresh.
 static void after_fork_in_child(void) {
+    fork_gate_reset();
     ranges_after_fork();
     if (state != DORMANT) {
         state = OVER;
@@ -68,7 +66,7 @@ static void initialise(void) {
     warn_init();
     process_init();
     threads_init(ranges_close_all);
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pthread_atfork(fork_gate_close, fork_gate_open, after_fork_in_child);
     errno = saved_errno;
 }
 
@@ -97,7 +95,7 @@ static void start_recording(void) {
     if (process.other_tool)
         complain("CUDA_INJECTION64_PATH names another tool (", process.other_tool,
                  "), so the GPU's activity is not recorded");
-    send_meta(META_CPU_TIME, off_cpu_init());
+    message_send_meta(META_CPU_TIME, off_cpu_init());
     capture_start();
     state = RECORDING;
 }
@@ -161,8 +159,8 @@ static void start_cupti(void) {
                  "), so the GPU's activity is not recorded, and calls only with a shared cudart");
         return;
     }
-    send_meta(META_DEVICE_ACTIVITY, 1);
-    send_meta(META_CUPTI, cupti_version());
+    message_send_meta(META_DEVICE_ACTIVITY, 1);
+    message_send_meta(META_CUPTI, cupti_version());
     capture_adopt_cupti();
     ticker_adopt_cupti();
     if (atexit(flush_at_exit) != 0)

@@ -1,5 +1,6 @@
 #include "preload/stack.h"
 
+#include "preload/fork_gate.h"
 #include "preload/message.h"
 #include "preload/modules.h"
 #include "preload/python.h"
@@ -84,12 +85,51 @@ static bool send_stack(uint64_t id, void *const *addresses, int depth, bool has_
     return place != NULL;
 }
 
-uint64_t stack_capture(void *scratch[STACK_MAX_DEPTH]) {
-    int depth = unwind_stack(scratch, STACK_MAX_DEPTH);
-    uint64_t python = python_stack_hash();
-    if (depth <= 0 && !python)
+static uint64_t stack_id(uint64_t native_hash, uint64_t python_hash) {
+    return python_hash ? trace_hash(&native_hash, sizeof native_hash, python_hash) : native_hash;
+}
+
+// `base` is in the frame of the function that returns to `caller`.
+static uint64_t unwind_and_send(struct stack_walker *walker, const uintptr_t *base,
+                                const void *caller, uint64_t python_hash) {
+    void **addresses = walker->addresses;
+    int depth = unwind_stack(addresses, STACK_MAX_DEPTH);
+    if (depth <= 0 && !python_hash)
         return 0;
-    uint64_t id =
-        trace_hash(scratch, (size_t)depth * sizeof *scratch, python + modules_generation());
-    return seen_has(id) || send_stack(id, scratch, depth, python != 0) ? id : 0;
+    uint64_t native_hash =
+        trace_hash(addresses, (size_t)depth * sizeof *addresses, walker->generation);
+    int below_base = 0;
+    while (below_base < depth && addresses[below_base] != caller)
+        below_base++;
+    if (depth < STACK_MAX_DEPTH)
+        stack_memo_add(&walker->memo, base, addresses + below_base, depth - below_base,
+                       native_hash);
+    uint64_t id = stack_id(native_hash, python_hash);
+    return seen_has(id) || send_stack(id, addresses, depth, python_hash != 0) ? id : 0;
+}
+
+static void check_for_unloads(void) {
+    fork_gate_enter();
+    if (modules_refresh())
+        unwind_forget_code();
+    fork_gate_leave();
+}
+
+__attribute__((noinline)) uint64_t stack_capture(struct stack_walker *walker, bool after_pause) {
+    if (after_pause)
+        check_for_unloads();
+    if (walker->generation != modules_generation()) {
+        walker->generation = modules_generation();
+        stack_memo_clear(&walker->memo);
+    }
+    const uintptr_t *base = __builtin_frame_address(0);
+    uint64_t python_hash = python_stack_hash();
+    uint64_t native_hash = stack_memo_find(&walker->memo, base);
+    uint64_t id = stack_id(native_hash, python_hash);
+    if (native_hash && seen_has(id))
+        return id;
+    fork_gate_enter();
+    id = unwind_and_send(walker, base, __builtin_return_address(0), python_hash);
+    fork_gate_leave();
+    return id;
 }

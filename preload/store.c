@@ -23,8 +23,8 @@ struct staged {
 struct store {
     struct trace_writer *writer;
     int64_t highest_id, next_own_id;
-    int64_t refused_calls;
-    int64_t last_loss_start_ns;
+    int64_t last_loss_start_ns, same_starts;
+    const char *last_name;
     bool has_python;
     size_t staged;
     struct staged order[STAGED_CALLS];
@@ -77,7 +77,11 @@ static void write_staged(struct store *store) {
     store->staged = 0;
 }
 
-static void stage_call(struct store *store, const struct trace_call *call) {
+static void stage_call(struct store *store, const struct call_message *message) {
+    const struct trace_call *call = &message->call;
+    if (message->name != store->last_name)
+        trace_write_text(store->writer, message->name);
+    store->last_name = message->name;
     int64_t id = call->id ? unwrap(store, call->id) : store->next_own_id++;
     store->calls[store->staged] = *call;
     store->calls[store->staged].id = id;
@@ -94,10 +98,10 @@ static void write_op(struct store *store, struct trace_op op) {
 static void write_period(struct store *store, struct trace_period period) {
     if (period.kind == PERIOD_LOSS) {
         // Two losses with one start would replace each other. Successive ones often have that.
-        static int64_t same_starts;
-        same_starts = period.start_ns == store->last_loss_start_ns ? same_starts + 1 : 0;
+        store->same_starts =
+            period.start_ns == store->last_loss_start_ns ? store->same_starts + 1 : 0;
         store->last_loss_start_ns = period.start_ns;
-        period.start_ns += same_starts;
+        period.start_ns += store->same_starts;
     }
     trace_write_period(store->writer, &period);
 }
@@ -167,11 +171,12 @@ static void take(void *context, uint32_t type, const void *record) {
     }
 }
 
-size_t store_drain(struct store *store) {
-    size_t messages = queue_drain(take, store);
+void store_drain(struct store *store) {
+    queue_drain(take, store);
     write_staged(store);
     struct trace_period loss;
     if (message_take_loss(&loss))
         write_period(store, loss);
-    return messages;
+    if (trace_writer_refused_calls(store->writer))
+        trace_write_note(store->writer, "Some calls are missing, as CUPTI gave them the same id.");
 }

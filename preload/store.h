@@ -9,5 +9,5 @@ struct store;
 struct store *store_create(struct trace_writer *writer);
 void store_destroy(struct store *store);
 
-// Empties the queues once. Returns the number of messages.
-size_t store_drain(struct store *store);
+// Empties the queues once.
+void store_drain(struct store *store);

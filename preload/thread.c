@@ -15,6 +15,7 @@ static _Thread_local struct thread *self;
 
 static void end_thread(void *thread) {
     end_hook(thread);
+    stack_memo_clear(&self->walker.memo);
     queue_leave();
     self = NULL;
     free(thread);

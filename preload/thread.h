@@ -29,7 +29,7 @@ struct thread {
     struct cpu_reading cpu;
     struct open_range *ranges; // innermost first
     bool has_unsent_ranges;
-    void *stack_scratch[STACK_MAX_DEPTH];
+    struct stack_walker walker;
 };
 
 // Before any thread_self. `on_end` runs on each thread as it ends, before its state is freed.

@@ -31,12 +31,13 @@ static void *run(void *unused) {
     struct thread *self = thread_self();
     if (self)
         self->is_ours = true;
-    int64_t tick_ns = now_ns() + TICK_NS;
+    int64_t tick_ns = 0;
     for (bool running = true; running && !writer_thread_is_orphaned();) {
         if (now_ns() >= tick_ns) {
-            fetch(false);
+            if (writer_thread_has_work())
+                fetch(false);
             warn_deliver();
-            tick_ns = now_ns() + TICK_NS;
+            tick_ns = now_ns() + writer_thread_pace_ns(TICK_NS);
         }
         int64_t change_ns = capture_tick();
         running = worker_sleep(&worker, (change_ns < tick_ns ? change_ns : tick_ns) - now_ns());

@@ -22,10 +22,14 @@ bool worker_start(struct worker *worker, const char *name, void *(*run)(void *))
     return worker->running;
 }
 
-bool worker_sleep(struct worker *worker, int64_t duration_ns) {
+bool worker_await(sem_t *semaphore, int64_t duration_ns) {
     struct timespec until = wall_clock_after(duration_ns > 0 ? duration_ns : 0);
+    return sem_timedwait(semaphore, &until) == 0;
+}
+
+bool worker_sleep(struct worker *worker, int64_t duration_ns) {
     if (!worker->stopping)
-        sem_timedwait(&worker->wake, &until);
+        worker_await(&worker->wake, duration_ns);
     return !worker->stopping;
 }
 

@@ -15,6 +15,9 @@ struct worker {
 
 bool worker_start(struct worker *worker, const char *name, void *(*run)(void *));
 
+// Returns whether the semaphore was posted within that time.
+bool worker_await(sem_t *semaphore, int64_t duration_ns);
+
 // For the worker: waits that long, or until it is woken. Returns false once it is to stop.
 bool worker_sleep(struct worker *worker, int64_t duration_ns);
 void worker_wake(struct worker *worker);

@@ -18,11 +18,13 @@
 #define NAP_NS (20 * MILLISECOND_NS)
 // With CUPTI's half second, a killed run lacks well under two seconds.
 #define COMMIT_INTERVAL_NS (800 * MILLISECOND_NS)
-// How long a reader may hold the last commit up, and how long exit waits for a slow disk.
+#define QUICKEST_PACE_NS (50 * MILLISECOND_NS)
+// How long a slow disk may hold up the first call, a reader the last commit, and either the exit.
+#define FIRST_COMMIT_PATIENCE_NS SECOND_NS
 #define READER_PATIENCE_NS (5 * SECOND_NS)
 #define EXIT_PATIENCE_NS (30 * SECOND_NS)
-// A process that has sent this much has done more than initialise CUDA, even without a launch.
-#define FILL_THAT_STARTS_TRACE 0.25
+// More of the pool than idle threads are likely to hold.
+#define BACKLOG_FILL 0.25
 
 enum {
     COMMIT_ROWS = 150000, // uncommitted rows stay in memory: about 6 MB
@@ -30,62 +32,62 @@ enum {
 };
 
 static struct worker worker;
-static atomic_bool wanted, orphaned, whole_run;
+static _Atomic int64_t wanted_ns;
+static sem_t trace_settled; // it has had its first commit, or will never have one
+static atomic_bool orphaned, whole_run;
 static char *wanted_path;
 static char *trace_path; // of a trace that holds at least one commit
 
-static bool nap(void) {
+static bool nap(int64_t duration_ns) {
     static int64_t next_check_ns;
     if (now_ns() >= next_check_ns) {
         orphaned = machine_only_we_remain(OUR_THREADS);
         next_check_ns = now_ns() + COMMIT_INTERVAL_NS;
     }
-    return worker_sleep(&worker, NAP_NS);
+    return worker_sleep(&worker, duration_ns);
 }
 
 static enum trace_commit commit_last(struct trace_writer *writer, struct store *store) {
-    int64_t give_up_ns = now_ns() + READER_PATIENCE_NS;
     store_drain(store);
     trace_write_meta_number(writer, META_COMPLETE, whole_run);
-    enum trace_commit commit = trace_writer_commit(writer);
-    if (trace_writer_refused_calls(writer))
-        trace_write_note(writer, "Some calls are missing, as CUPTI gave them the same id.");
-    do
+    enum trace_commit commit = COMMIT_BUSY;
+    for (int64_t give_up_ns = now_ns() + READER_PATIENCE_NS;
+         commit == COMMIT_BUSY && now_ns() < give_up_ns;)
         commit = trace_writer_commit(writer);
-    while (commit == COMMIT_BUSY && now_ns() < give_up_ns);
     return commit;
+}
+
+static bool has_room(const struct trace_writer *writer) {
+    return trace_writer_uncommitted_rows(writer) < COMMIT_ROWS;
 }
 
 // Returns whether anything was committed.
 static bool write_until_stopped(struct trace_writer *writer, struct store *store,
                                 const char *path) {
     enum trace_commit commit = COMMIT_DONE;
-    bool committed = false;
-    int64_t commit_due_ns = 0;
+    int64_t committed_ns = 0;
     machine_write_meta(writer);
-    do {
+    for (bool running = true; running && commit != COMMIT_FAILED;) {
         // While a reader holds the commit up, records wait in the pool, which is bounded.
-        if (trace_writer_uncommitted_rows(writer) < COMMIT_ROWS)
+        if (has_room(writer))
             store_drain(store);
-        if (now_ns() < commit_due_ns && trace_writer_uncommitted_rows(writer) < COMMIT_ROWS)
-            continue;
-        commit = trace_writer_commit(writer);
-        committed |= commit == COMMIT_DONE;
-        if (commit == COMMIT_DONE)
-            commit_due_ns = now_ns() + COMMIT_INTERVAL_NS;
-    } while (commit != COMMIT_FAILED &&
-             (queue_fill() > FILL_THAT_STARTS_TRACE && commit == COMMIT_DONE
-                  ? worker_sleep(&worker, 0)
-                  : nap()));
-
+        if (!committed_ns || !has_room(writer) ||
+            now_ns() - committed_ns >= writer_thread_pace_ns(COMMIT_INTERVAL_NS)) {
+            commit = trace_writer_commit(writer);
+            if (!committed_ns && commit == COMMIT_DONE)
+                sem_post(&trace_settled);
+            committed_ns = commit == COMMIT_DONE ? now_ns() : committed_ns;
+        }
+        running = nap(commit == COMMIT_DONE && queue_fill() > BACKLOG_FILL ? 0 : NAP_NS);
+    }
     if (commit != COMMIT_FAILED)
         commit = commit_last(writer, store);
     if (commit != COMMIT_DONE)
         warn_later("cannot write %s: %s; %s", path,
                    commit == COMMIT_BUSY ? "another program keeps it locked"
                                          : trace_writer_error(writer),
-                   committed ? "the rest of the run is not recorded" : "nothing is recorded");
-    return committed || commit == COMMIT_DONE;
+                   committed_ns ? "the rest of the run is not recorded" : "nothing is recorded");
+    return committed_ns || commit == COMMIT_DONE;
 }
 
 static void write_trace(void) {
@@ -118,24 +120,44 @@ static void discard(void *context, uint32_t type, const void *record) {
 static void *run(void *unused) {
     (void)unused;
     descriptors_make_private();
-    while (!wanted && nap())
-        if (queue_fill() > FILL_THAT_STARTS_TRACE)
-            wanted = true;
-    if (wanted)
+    // A process with a backlog has done more than initialise CUDA, even without a launch.
+    while (!wanted_ns && nap(NAP_NS))
+        if (queue_fill() > BACKLOG_FILL)
+            writer_thread_want_trace();
+    if (wanted_ns)
         write_trace();
-    while (nap())
+    sem_post(&trace_settled);
+    while (nap(NAP_NS))
         queue_drain(discard, NULL);
     return NULL;
 }
 
 bool writer_thread_start(void) {
+    sem_init(&trace_settled, 0, 0);
     wanted_path = output_path();
     return wanted_path && worker_start(&worker, "gapprof-writer", run);
 }
 
 void writer_thread_want_trace(void) {
-    if (!atomic_load_explicit(&wanted, memory_order_relaxed) && !atomic_exchange(&wanted, true))
+    if (!wanted_ns && atomic_compare_exchange_strong(&wanted_ns, &(int64_t){0}, now_ns()))
         worker_wake(&worker);
+}
+
+void writer_thread_await_trace(void) {
+    if (wanted_ns)
+        return;
+    writer_thread_want_trace();
+    if (worker_await(&trace_settled, FIRST_COMMIT_PATIENCE_NS))
+        sem_post(&trace_settled); // for a thread that came at the same moment
+}
+
+int64_t writer_thread_pace_ns(int64_t usual_ns) {
+    int64_t pace_ns = QUICKEST_PACE_NS + (wanted_ns ? (now_ns() - wanted_ns) / 2 : 0);
+    return pace_ns < usual_ns ? pace_ns : usual_ns;
+}
+
+bool writer_thread_has_work(void) {
+    return wanted_ns != 0;
 }
 
 bool writer_thread_is_orphaned(void) {

@@ -3,11 +3,21 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 bool writer_thread_start(void);
 
 // The file is created only now, so a process that merely initialises CUDA leaves none.
 void writer_thread_want_trace(void);
+
+// As that, and the first caller waits a few milliseconds for the file, so that a program which
+// dies at once leaves a valid trace.
+void writer_thread_await_trace(void);
+
+bool writer_thread_has_work(void);
+
+// How often to save: more often than usual at first, so that an early crash leaves something too.
+int64_t writer_thread_pace_ns(int64_t usual_ns);
 
 // Whether the application's threads have all ended, so that ours alone keep the process alive.
 bool writer_thread_is_orphaned(void);

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -48,14 +49,24 @@ static int status_of(pid_t child) {
     return status;
 }
 
+// A thread's first stack takes the recorder longest.
+static void *new_threads_until_stopped(void *unused) {
+    for (pthread_t thread; !stop; CHECK(pthread_join(thread, NULL)))
+        CHECK(pthread_create(&thread, NULL, one_trip, NULL));
+    return unused;
+}
+
 SCENARIO(fork_among_threads) {
     pthread_t threads[2];
     one_trip(NULL);
     for (int i = 0; i < 2; i++)
-        CHECK(pthread_create(&threads[i], NULL, trips_until_stopped, NULL));
+        CHECK(pthread_create(&threads[i], NULL, i ? trips_until_stopped : new_threads_until_stopped,
+                             NULL));
     int failures = 0;
     for (int i = 0; i < number; i++) {
         pid_t child = fork();
+        if (child == 0)
+            alarm(30); // turns a hang into a failure
         if (child == 0 && i % 2)
             execlp("true", "true", NULL);
         if (child == 0)
@@ -70,10 +81,13 @@ SCENARIO(fork_among_threads) {
 
 // The child leaves through the exit handlers that it inherited.
 SCENARIO(fork_and_exit) {
+    nvtxRangePushA("step");
     one_trip(NULL);
     pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        nvtxRangePop();
         exit(7);
+    }
     printf("%d\n", WEXITSTATUS(status_of(child)));
     one_trip(NULL);
 }

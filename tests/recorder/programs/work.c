@@ -52,6 +52,24 @@ static void flood(long count) {
     CHECK(cudaDeviceSynchronize());
 }
 
+static void steady(long calls_per_second) {
+    enum { SECONDS = 5, BURST = 100 };
+    round_trips(1);
+    long long start_ns = now_ns();
+    for (long calls = 0; calls < SECONDS * calls_per_second; calls += BURST) {
+        while (now_ns() < start_ns + calls * 1000000000LL / calls_per_second)
+            continue;
+        launch_many(&(long){BURST});
+    }
+    CHECK(cudaDeviceSynchronize());
+}
+
+// The flood comes after the first commit.
+static void paced_flood(long count) {
+    paced(1500);
+    flood(count);
+}
+
 // Goes on once the test has taken the lock of the trace, and says when the test may give it back.
 static void flood_on_cue(long count) {
     paced(0);
@@ -60,6 +78,24 @@ static void flood_on_cue(long count) {
     puts("flooded");
     fflush(stdout);
     CHECK(getchar() == EOF);
+}
+
+// Two callers reach one helper at the same depth, where it leaves a stale return address behind.
+__attribute__((noinline)) static void helper(void *device, size_t size_bytes) {
+    void *volatile stale[2];
+    static int calls;
+    if (calls++ == 0)
+        stale[0] = __builtin_return_address(0);
+    stale[1] = NULL;
+    CHECK(cudaMemset(device, stale[1] != NULL, size_bytes));
+}
+
+static void shared_helper(long count) {
+    void *device = device_buffer();
+    for (long i = 0; i < count; i++) {
+        helper(device, 1);
+        helper(device, 2);
+    }
 }
 
 static void only_allocate(long unused) {
@@ -199,6 +235,9 @@ const struct scenario work_scenarios[] = {
     {"loop", loop},
     {"paced", paced},
     {"flood", flood},
+    {"shared-helper", shared_helper},
+    {"steady", steady},
+    {"paced-flood", paced_flood},
     {"flood-on-cue", flood_on_cue},
     {"only-allocate", only_allocate},
     {"memory-kinds", memory_kinds},

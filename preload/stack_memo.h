@@ -1,0 +1,21 @@
+// Recognises a native stack that the thread has had before, without unwinding it again. It keeps
+// where the return addresses lay: at the same stack pointer, the same words mean the same stack.
+#pragma once
+
+#include <stdint.h>
+
+enum { MEMO_BUCKETS = 64 };
+
+// One thread's, and empty when zeroed.
+struct stack_memo {
+    struct memo_entry *buckets[MEMO_BUCKETS];
+};
+
+// `base` is an address in the caller's own frame. Returns the stack's hash, or 0.
+uint64_t stack_memo_find(const struct stack_memo *memo, const uintptr_t *base);
+
+// `addresses` are all the return addresses above `base`, innermost first.
+void stack_memo_add(struct stack_memo *memo, const uintptr_t *base, void *const *addresses,
+                    int depth, uint64_t hash);
+
+void stack_memo_clear(struct stack_memo *memo);

@@ -1,0 +1,159 @@
+"""The application gives the same output and exit status with gapprof as without, and never hangs."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+unsanitized = pytest.mark.unsanitized
+
+
+@pytest.mark.parametrize("program", ["scenario", "scenario-shared"])
+@pytest.mark.parametrize("scenario, launches", [
+    ("fork-and-exit", 2),
+    ("fork-before-cuda", 3),
+    ("handle-signals", 2),
+    ("passing-threads 200", 200),
+    ("small-stack 131072", 1),
+    ("outside-main", 1),
+    ("reset", 2),
+    ("change-folder", 1),
+    ("close-pipe", 1),
+])
+def test_the_program_is_unharmed_and_its_trace_is_whole(cuda, program, scenario, launches):
+    run = cuda.unharmed(f"{program} {scenario}")
+    assert "SIGCHLD" not in run.stdout and " gave " not in run.stdout
+    assert run.trace.path.parent == run.folder and run.trace.meta["complete"] == 1
+    assert run.trace.operations["cudaLaunchKernel"] == launches
+
+
+@unsanitized
+def test_fork_while_other_threads_make_calls(cuda):
+    run = cuda.unharmed("scenario-shared fork-among-threads 200", GAPPROF_NO_REPORT=1)
+    assert run.stdout == "0 failures\ndone\n"
+    assert run.trace.meta["complete"] == 1
+
+
+def test_exec_after_cuda_starts_a_new_trace(cuda):
+    run = cuda.unharmed("scenario exec-after-cuda 1500")
+    assert sorted((trace.meta["complete"], trace.calls["cudaLaunchKernel"])
+                  for trace in run.traces)[-1] == (1, 5)
+
+
+def test_exit_without_handlers(cuda):
+    run = cuda.unharmed("scenario exit-at-once")
+    assert (run.status, run.trace.meta["complete"]) == (5, 0)
+
+
+@unsanitized
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGSEGV, signal.SIGINT, signal.SIGTERM])
+def test_a_signal_still_kills(cuda, number):
+    def prepare():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    assert cuda.unharmed(f"scenario die-of-signal {number:d}", preexec_fn=prepare).status == -number
+
+
+def test_a_kernel_fault(cuda):
+    assert cuda.unharmed("scenario fault").stdout == "700\n700\ndone\n"
+
+
+@pytest.mark.parametrize("scenario, output", [
+    ("wait-for-signal", "done\n"),
+    ("exit-among-threads", "done\n"),
+    ("keep-errors", "33 0\n1\ndone\n"),
+    pytest.param("leave-main-thread", "2\n", marks=unsanitized),
+    pytest.param("small-stack", "done\n", marks=unsanitized),
+])
+def test_what_the_real_driver_would_disturb_by_itself(doubles, scenario, output):
+    run = doubles.unharmed(f"scenario-shared {scenario}")
+    assert (run.status, run.stdout, run.trace.meta["complete"]) == (0, output, 1)
+
+
+@unsanitized
+@pytest.mark.parametrize("sandbox", ["", "-in-sandbox 1", "-in-sandbox 2"])
+def test_nothing_is_written_to_descriptors_that_became_the_programs(doubles, sandbox):
+    run = doubles(f"scenario close-descriptors{sandbox}", GAPPROF_NO_REPORT=None)
+    assert (run.folder / "own-file").read_bytes() == b""
+    assert (run.trace.calls["cudaMemcpy"], run.trace.meta["complete"]) == (5 if sandbox else 3, 1)
+
+
+@pytest.mark.parametrize("no_report", [1, None])
+def test_stderr_is_a_pipe_that_nobody_reads(doubles, no_report):
+    reader, writer = os.pipe()
+    os.close(reader)
+    doubles("scenario loop 1", stderr=writer, GAPPROF_DELAY="soon", GAPPROF_NO_REPORT=no_report)
+    os.close(writer)
+
+
+def test_a_folder_that_cannot_be_written(doubles):
+    run = doubles.unharmed("scenario loop 100", GAPPROF_OUTPUT="/proc/")
+    assert re.fullmatch(r"gapprof: cannot create /proc/\S+: .*; nothing is recorded\n", run.stderr)
+
+
+@unsanitized
+@pytest.mark.parametrize("room_bytes, traces", [(1000, 0), (300_000, 1)])
+def test_a_full_disk(doubles, room_bytes, traces):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes))
+    run = doubles("scenario paced-flood 20000", preexec_fn=limit)
+    warning, = run.warnings
+    assert "cannot write" in warning and run.stdout.endswith("done\n")
+    assert [(trace.value("PRAGMA integrity_check"), trace.meta["complete"])
+            for trace in run.traces] == [("ok", 0)] * traces
+    assert len(list(run.folder.iterdir())) == traces
+
+
+@unsanitized
+@pytest.mark.parametrize("first", [True, False])
+def test_beside_another_allocator_sqlite_and_interposer(doubles, library, first):
+    libraries = [str(library), str(doubles.programs / "libneighbour.so")]
+    run = doubles.unharmed("scenario-shared loop 2",
+                           LD_PRELOAD=" ".join(libraries if first else libraries[::-1]))
+    assert run.stdout.count("the neighbour saw a copy") == 4
+    assert run.trace.operations == {"cudaMemcpy": 4, "cudaLaunchKernel": 2}
+
+
+def test_a_process_that_only_allocates_leaves_no_file(cuda):
+    run = cuda.unharmed("scenario only-allocate")
+    assert (run.stderr, list(run.folder.iterdir())) == ("", [])
+
+
+@unsanitized
+@pytest.mark.parametrize("command", [
+    ["bash", "-c", "for word in a b; do (echo $word | cat); done; ls /proc/self/fd; exit 3"],
+    [sys.executable, "-c", "import os, sqlite3; print(sqlite3.connect(':memory:').execute("
+     "'select sqlite_source_id()').fetchall(), len(os.listdir('/proc/self/task')))"],
+    ["git", "hash-object", "/dev/null"],
+    ["gcc", "-x", "c", "-S", "-o", "-", "/dev/null"],
+], ids=["bash", "python", "git", "gcc"])
+def test_other_programs_do_not_notice(doubles, command):
+    run = doubles.unharmed([shutil.which(command[0]), *command[1:]], GAPPROF_DELAY="bad")
+    assert run.stdout and (run.stderr, list(run.folder.iterdir())) == ("", [])
+
+
+@unsanitized
+def test_a_program_below_a_shell_is_recorded(doubles):
+    run = doubles([shutil.which("bash"), "-c", f"'{doubles.programs}/scenario' loop 2; true"])
+    assert run.trace.calls["cudaLaunchKernel"] == 2
+
+
+@unsanitized
+def test_only_entry_points_and_wrappers_are_exported(library):
+    def output(*command):
+        return subprocess.check_output([*command, library], encoding="utf-8")
+    exported = set(output("nm", "-D", "--defined-only", "--format=just-symbols").split())
+    assert {name for name in exported if not re.match("(__)?cuda[A-Z]", name)} == {
+        "InitializeInjection", "InitializeInjectionNvtx2"}
+    assert set(re.findall(r"NEEDED +(lib\w+)", output("objdump", "-p"))) <= {
+        "libc", "libm", "libdl", "libpthread"}
+
+
+def test_a_forked_child_leaves_cupti_alone(doubles):
+    run = doubles("scenario fork-and-exit", GAPPROF_CAPTURE="nvtx:step")
+    assert run.stdout == "7\ndone\n"

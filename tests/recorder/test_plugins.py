@@ -1,0 +1,60 @@
+"""cudart inside plugins that are loaded privately, side by side, and unloaded."""
+
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture(scope="module")
+def make_plugin(root, toolkit, tmp_path_factory):
+    def make(function, cudart):
+        path = tmp_path_factory.mktemp("plugin") / f"{function}.so"
+        subprocess.run(["g++", "-O2", "-g", "-shared", "-fPIC", f"-I{toolkit['include']}",
+                        f"-DCOPY_FUNCTION={function}", root / "tests/recorder/programs/plugin.cpp",
+                        cudart, f"-Wl,-rpath,{cudart.parent}", "-o", path], check=True)
+        return path
+    return make
+
+
+@pytest.fixture(scope="module")
+def plugins(make_plugin, build):
+    return [make_plugin(f"copy_{version}", build / f"tests/doubles/libcudart-{version}.so.{version}")
+            for version in (12, 13)]
+
+
+@pytest.fixture(scope="module")
+def real_plugin(make_plugin, toolkit):
+    return make_plugin("copy_real", next(toolkit["lib"].glob("libcudart.so.1[0-9]")))
+
+
+@pytest.mark.parametrize("scope", [[], ["global"]])
+def test_each_plugin_reaches_its_own_cudart(doubles, plugins, scope):
+    run = doubles.unharmed(["plugin-host", *scope, plugins[0], "copy", plugins[1], "copy",
+                            plugins[0], "copy"], GAPPROF_NO_REPORT=1)
+    assert run.stdout == "copied 1\nlast error 1\nreturned\n" * 3
+    assert run.trace.calls == {"cudaMemcpy": 6}
+
+
+def test_a_plugin_in_the_place_of_an_unloaded_one_has_its_own_stacks(doubles, plugins):
+    steps = [step for plugin in plugins * 2 for step in (plugin, "copy", "close")]
+    trace = doubles.unharmed(["plugin-host", *steps], GAPPROF_NO_REPORT=1).trace
+    assert trace.column("SELECT module FROM calls JOIN stacks USING (stack_id) WHERE depth = 0 "
+                        "AND result = 0 ORDER BY start_ns") == [str(path) for path in plugins * 2]
+
+
+def test_exceptions_thread_exit_and_tail_calls(doubles, plugins):
+    run = doubles.unharmed(["plugin-host", plugins[0], "tail_call", "throw_and_catch",
+                            "exit_thread", "close"])
+    assert run.stdout == "returned\nunwound 1\ncaught\nreturned\nunwound 1\n"
+    assert run.trace.rows("SELECT api, result FROM calls ORDER BY start_ns") == [
+        ("cudaDeviceSynchronize", 0), ("cudaMemcpy", 0), ("cudaMemcpy", 0)]
+
+
+@pytest.mark.parametrize("machine", ["any", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_the_real_cudart_in_a_plugin(doubles, real_plugin, machine):
+    steps = [real_plugin, "copy", "throw_and_catch", "exit_thread", "tail_call", "close"]
+    run = doubles.unharmed(["plugin-host", *steps * 2], LD_LIBRARY_PATH=None)
+    assert run.status == 0 and run.trace.calls["cudaMemcpy"] == 8
+    assert machine != "gpu" or run.trace.meta["device_activity"] == 1

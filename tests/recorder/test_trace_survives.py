@@ -1,0 +1,73 @@
+"""A trace outlives its program's death, and says what it lacks."""
+
+import contextlib
+import json
+import random
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from recording import LOSS, traces_in, wait_for_trace
+
+KILLS = 200
+AT_ONCE = 25
+MAY_LACK_NS = 2e9
+
+
+def kill_after(runner, delay_s):
+    with runner.started("scenario paced 100000") as (process, folder):
+        begun_ns = time.time_ns()
+        time.sleep(delay_s)
+        killed_ns = time.time_ns()
+        process.kill()
+    return folder, begun_ns, killed_ns
+
+
+@pytest.mark.unsanitized
+def test_sigkill_at_random_moments(doubles, gapprof):
+    moments = random.Random(1)
+    delays_s = [moments.uniform(0, 0.02 if kill % 4 == 0 else 3) for kill in range(KILLS)]
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        kills = list(pool.map(lambda delay_s: kill_after(doubles, delay_s), delays_s))
+
+    reported = 0
+    for folder, begun_ns, killed_ns in kills:
+        saved_until_ns = begun_ns
+        for trace in traces_in(folder):
+            result = gapprof("report", trace.path, "--format", "json", status=None)
+            assert trace.value("PRAGMA integrity_check") == "ok"
+            if trace.value("SELECT count(*) FROM sqlite_master") and trace.calls:
+                assert json.loads(result.stdout)["health"]["complete"] is False
+                reported += 1
+                saved_until_ns = trace.meta["origin_unix_ns"] + trace.value(
+                    "SELECT max(end_ns) FROM calls")
+        assert killed_ns - saved_until_ns <= MAY_LACK_NS
+    assert reported > KILLS / 2
+
+
+def test_a_killed_run_keeps_its_device_records(cuda):
+    folder, _, killed_ns = kill_after(cuda, 3)
+    trace, = traces_in(folder)
+    saved_until_ns = trace.meta["origin_unix_ns"] + trace.value("SELECT max(end_ns) FROM kernels")
+    assert killed_ns - saved_until_ns <= MAY_LACK_NS
+
+
+@pytest.mark.unsanitized
+def test_a_reader_that_holds_the_trace_costs_records_and_never_blocks_the_program(doubles):
+    launches = 4 * 150_000
+    with doubles.started(f"scenario flood-on-cue {launches // 4}",
+                         stdin=subprocess.PIPE) as (process, folder):
+        trace = wait_for_trace(folder)
+        with contextlib.closing(sqlite3.connect(trace.path, timeout=60)) as reader:
+            reader.executescript("BEGIN; SELECT count(*) FROM calls")
+            print(file=process.stdin, flush=True)
+            assert process.stdout.readline() == "flooded\n"
+        print(file=process.stdin, flush=True)
+        assert process.wait() == 0
+
+    losses = trace.periods(LOSS)
+    kept = trace.calls["cudaLaunchKernel"] + trace.value("SELECT count(*) FROM kernels")
+    assert kept < 2 * launches <= kept + sum(records for _, _, records in losses)
+    assert trace.meta["complete"] == 1
