@@ -13,3 +13,4 @@ if has_recorder
   subdir('doubles')
   subdir('recorder')
 endif
+subdir('fuzz')

@@ -22,8 +22,7 @@ static const struct warning {
 };
 
 static const char *const notes[EXTENT_COUNT] = {
-    [EXTENT_ANYWHERE] = "Nsight Systems dropped records and does not say when, so any idle time "
-                        "may be work that went unrecorded.",
+    [EXTENT_ANYWHERE] = "Nsight Systems dropped records, so any idle time may be unrecorded work.",
     [EXTENT_AT_END] = "Nsight Systems stopped while the GPU still had work, which is missing.",
     [EXTENT_POSSIBLE] = "Nsight Systems warned that it might not have collected all CUDA events.",
 };

@@ -100,6 +100,22 @@ def test_slices_have_details(trace, export):
     assert (copy["name"], copy["args"]) == ("copy h2d", {"memory": "pinned", "bytes": 33177600})
 
 
+def test_details_give_the_source_line(trace, export):
+    path = trace()
+    execute(path, """
+        INSERT INTO modules VALUES (2, '/app/frames', NULL);
+        INSERT INTO frames VALUES (2, 0, 2, 100), (2, 1, 2, 200);
+        INSERT INTO symbols (module_id, address, level, function, file, line)
+        VALUES (2, 100, 0, 'upload', '/app/io.cu', 12), (2, 200, 0, 'main', '/app/main.cu', 34);
+        UPDATE call_shapes SET stack_id = 2 WHERE direction = 1""")
+    timeline = export(path)
+    call, copy = next(arrow for arrow in timeline.arrows if arrow[1]["name"] == "copy h2d")
+    assert call["args"] == {"source": "io.cu:12", "file": "/app/io.cu", "function": "upload",
+                            "callers": "main.cu:34", "bytes": 33177600}
+    [gap] = [gap for gap in timeline.of("gap") if gap["end"] == copy["start"]]
+    assert copy["args"]["source"] == gap["args"]["source"] == "io.cu:12"
+
+
 @pytest.mark.parametrize("scope", [["--whole"], ["--range", "timed"]])
 def test_the_gaps_add_up_to_the_ledger(gapprof, trace, export, scope):
     path = trace(name="decoder")

@@ -1,0 +1,57 @@
+#include "analyzer/commands/analysis.h"
+#include "analyzer/output/html.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/perfetto.h"
+#include "analyzer/output/text.h"
+#include "analyzer/sites/sites.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_ledger(const struct time_split *time) {
+    int64_t causes_ns = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        REQUIRE(time->cause_ns[cause] >= 0);
+        causes_ns += time->cause_ns[cause];
+    }
+    REQUIRE(causes_ns == time->idle_ns);
+    REQUIRE(time->kernel_ns + time->copy_ns + time->idle_ns == time->window_ns);
+}
+
+static void write_reports(const char *path, struct scope scope, FILE *out) {
+    const char **paths = NULL;
+    arrput(paths, path);
+    struct report_options options = {scope, DEFAULT_SMALL_BYTES, .with_timeline = true};
+    struct report report;
+    struct error error = {0};
+    if (analysis_report(&report, paths, options, &error)) {
+        FOR_EACH (device, report.devices)
+            check_ledger(&device->time);
+        struct terminal terminal = terminal_on(out);
+        text_write(&report, TEXT_ALL, &terminal);
+        json_print(json_of_report(&report), out);
+        html_write(&report, out);
+        report_destroy(&report);
+    }
+    arrfree(paths);
+}
+
+static void write_timeline(const char *path, struct scope scope, FILE *out) {
+    struct model model;
+    struct error error = {0};
+    if (!sites_load_model(&model, path, &error)) {
+        REQUIRE(error.message[0]);
+        return;
+    }
+    struct event_file file = {.stream = out};
+    perfetto_write_process(&file, &model, scope, &error);
+    events_end(&file);
+    model_destroy(&model);
+}
+
+void fuzz_analyse(const char *path, bool in_range) {
+    FILE *out = fopen("/dev/null", "w");
+    REQUIRE(out);
+    struct scope scope = {.range = in_range ? "timed" : NULL};
+    write_reports(path, scope, out);
+    write_timeline(path, scope, out);
+    fclose(out);
+}

@@ -1,0 +1,22 @@
+// By Jansson's own check, a repaired text is valid UTF-8, and a valid one stays as it is.
+#include "tests/fuzz/fuzz.h"
+#include "trace/utf8.h"
+
+#include <jansson.h>
+
+static bool is_valid(const char *text) {
+    json_t *value = json_string(text);
+    bool valid = value != NULL;
+    json_decref(value);
+    return valid;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {
+    char *text = fuzz_text(bytes, size_bytes);
+    char *repaired = utf8_repair(fuzz_text(bytes, size_bytes));
+    REQUIRE(is_valid(repaired) && strlen(repaired) == strlen(text));
+    REQUIRE(is_valid(text) == !strcmp(text, repaired));
+    free(repaired);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,18 @@
+# Every build compiles the harnesses, so that they keep up with the code. scripts/fuzz links them.
+database_support = files('analyse.c', 'edit_database.c', '../../analyzer/commands/analysis.c')
+harnesses = {
+  'api_name': [],
+  'import': database_support,
+  'names': [],
+  'output_pattern': files('../../preload/output.c'),
+  'settings': [],
+  'trace': database_support,
+  'utf8': [],
+}
+
+foreach name, support : harnesses
+  harness = static_library('harness_' + name, 'fuzz_' + name + '.c', support,
+    dependencies: analyzer)
+  executable('fuzz_' + name, link_whole: harness, dependencies: analyzer,
+    link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach
