@@ -16,6 +16,7 @@
 enum {
     BATCH_ROWS = 16384, // about 5 ms, far less than a recorder's commit is ready to wait
     MAX_KEY_COLUMNS = 3,
+    MAX_EVENT_COLUMNS = 10,
     MILLION = 1000 * 1000,
     MAX_FILE_GB = 16,   // more than the limits on rows allow
     MAX_TEXT_MB = 512,  // of all texts together
@@ -84,6 +85,9 @@ struct trace_reader {
     sqlite3_stmt *rows; // of the table being read, from the key at which the last batch ended
     int64_t row_count;
     int64_t text_bytes;
+    // A batch of calls or operations, and how much of it has been handed out.
+    int64_t numbers[BATCH_ROWS * MAX_EVENT_COLUMNS];
+    int number_count, numbers_taken;
 };
 
 static void check_table(struct database *file, enum table table) {
@@ -137,11 +141,23 @@ static bool recorder_may_run(struct database *file) {
     return !stat(file->opened_path, &status) && time(NULL) - status.st_mtime < QUIET_SECONDS;
 }
 
+// The SQL function gather(…) keeps a row's numbers, and says whether the batch is full.
+static void gather(sqlite3_context *context, int count, sqlite3_value **values) {
+    struct trace_reader *reader = sqlite3_user_data(context);
+    if (reader->number_count + count <= BATCH_ROWS * count)
+        for (int i = 0; i < count; i++)
+            reader->numbers[reader->number_count++] = sqlite3_value_int64(values[i]);
+    sqlite3_result_int(context, reader->number_count == BATCH_ROWS * count);
+}
+
 struct trace_reader *trace_reader_open(const char *path) {
     struct trace_reader *reader = calloc(1, sizeof *reader);
     if (reader && database_open(&reader->file, path)) {
         check_format(&reader->file);
         reader->live = recorder_may_run(&reader->file);
+        database_check(&reader->file, sqlite3_create_function(reader->file.db, "gather", -1,
+                                                              SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                                              reader, gather, NULL, NULL));
     }
     return reader;
 }
@@ -187,8 +203,12 @@ static void begin_table(struct trace_reader *reader, enum table table) {
     for (const char *c = key; *c; c++)
         key_columns += *c == ',';
     char sql[512];
-    snprintf(sql, sizeof sql, "SELECT %s%s FROM %s WHERE (%s) > (%.*s) ORDER BY %s", key,
-             tables[table].others, tables[table].name, key, 2 * key_columns - 1, "?,?,?", key);
+    if (table == OPS || table == CALLS)
+        snprintf(sql, sizeof sql, "SELECT id FROM %s WHERE id > ? AND gather(id%s) ORDER BY id",
+                 tables[table].name, tables[table].others);
+    else
+        snprintf(sql, sizeof sql, "SELECT %s%s FROM %s WHERE (%s) > (%.*s) ORDER BY %s", key,
+                 tables[table].others, tables[table].name, key, 2 * key_columns - 1, "?,?,?", key);
     reader->rows = database_prepare(&reader->file, sql);
     reader->row_count = 0;
     for (int i = 1; reader->rows && i <= key_columns; i++)
@@ -197,6 +217,8 @@ static void begin_table(struct trace_reader *reader, enum table table) {
 
 // Lets go of the file, so that a recorder can commit, and goes on after the current row.
 static void begin_batch(struct trace_reader *reader) {
+    if (sqlite3_stmt_status(reader->rows, SQLITE_STMTSTATUS_SORT, false))
+        database_fail(&reader->file, "is damaged: a table is not in the order of its key");
     sqlite3_value *key[MAX_KEY_COLUMNS] = {0};
     int key_columns = sqlite3_bind_parameter_count(reader->rows);
     for (int i = 0; i < key_columns; i++)
@@ -221,17 +243,41 @@ static bool within_limits(struct trace_reader *reader, enum table table) {
     return true;
 }
 
+static bool end_table(struct trace_reader *reader) {
+    sqlite3_finalize(reader->rows);
+    reader->rows = NULL;
+    return false;
+}
+
 static bool next_row(struct trace_reader *reader, enum table table) {
     if (!reader->rows)
         begin_table(reader, table);
     else if (reader->row_count % BATCH_ROWS == 0)
         begin_batch(reader);
     reader->row_count++;
-    if (database_step(&reader->file, reader->rows) && within_limits(reader, table))
-        return true;
-    sqlite3_finalize(reader->rows);
-    reader->rows = NULL;
-    return false;
+    return (database_step(&reader->file, reader->rows) && within_limits(reader, table)) ||
+           end_table(reader);
+}
+
+// The two large tables hand their rows to gather, which is a sixth faster than fetching columns.
+// Their statement stops only at the last row of a full batch. Gives NULL at the end.
+static const int64_t *next_numbers(struct trace_reader *reader, enum table table, int columns) {
+    if (reader->numbers_taken == reader->number_count) {
+        bool more = !reader->number_count || reader->number_count == BATCH_ROWS * columns;
+        reader->numbers_taken = reader->number_count = 0;
+        if (more && !reader->rows)
+            begin_table(reader, table);
+        if (more && database_step(&reader->file, reader->rows))
+            begin_batch(reader);
+        reader->row_count += reader->number_count / columns;
+        within_limits(reader, table);
+    }
+    if (reader->file.error[0] || !reader->number_count) {
+        end_table(reader);
+        return NULL;
+    }
+    reader->numbers_taken += columns;
+    return &reader->numbers[reader->numbers_taken - columns];
 }
 
 static int64_t number(const struct trace_reader *reader, int column) {
@@ -261,20 +307,17 @@ static const char *required_text(struct trace_reader *reader, int column) {
 }
 
 bool trace_read_op(struct trace_reader *r, struct trace_op_row *op) {
-    if (!next_row(r, OPS))
-        return false;
-    *op =
-        (struct trace_op_row){number(r, 1), number(r, 2), number(r, 3), number(r, 4), number(r, 5)};
-    return true;
+    const int64_t *n = next_numbers(r, OPS, 6);
+    if (n)
+        *op = (struct trace_op_row){n[1], n[2], n[3], n[4], n[5]};
+    return n != NULL;
 }
 
 bool trace_read_call(struct trace_reader *r, struct trace_call_row *call) {
-    if (!next_row(r, CALLS))
-        return false;
-    *call = (struct trace_call_row){number(r, 0), number(r, 1), number(r, 2), number(r, 3),
-                                    number(r, 4), number(r, 5), number(r, 6), number(r, 7),
-                                    number(r, 8), number(r, 9)};
-    return true;
+    const int64_t *n = next_numbers(r, CALLS, 10);
+    if (n)
+        *call = (struct trace_call_row){n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9]};
+    return n != NULL;
 }
 
 bool trace_read_op_shape(struct trace_reader *r, int64_t *id, struct trace_op_shape *shape) {

@@ -1,7 +1,7 @@
 // The ledger of many ranges at once. Each device keeps a running total, and a range's share is the
 // difference between the totals at its edges, so that nested ranges cost no further pass.
 #include "analyzer/base/order.h"
-#include "analyzer/ledger/causes.h"
+#include "analyzer/ledger/inquiry.h"
 
 struct name {
     const char *key;
@@ -26,7 +26,7 @@ struct tally {
     struct range_ledger *ledgers;
     struct edge *edges;
     struct counter *counters; // beside the devices
-    struct causes *causes;
+    struct inquirer *inquirer;
 };
 
 static void add_split(struct time_split *to, const struct time_split *from, int sign) {
@@ -45,7 +45,7 @@ static void add_part(struct tally *tally, struct time_split *to, const struct pi
     time_split_add_piece(to, piece->kind, time_ns);
     if (piece->kind != PIECE_IDLE || time_ns == 0)
         return;
-    struct gap gap = causes_explain(tally->causes, piece, span);
+    struct gap gap = inquirer_explain(tally->inquirer, piece, span);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         to->cause_ns[cause] += gap.cause_ns[cause];
 }
@@ -135,9 +135,9 @@ struct range_ledger *ledger_by_range(const struct model *model, size_t max_names
         return NULL;
     ORDER(tally.edges, by_time);
     tally.counters = memory_zeroed(arrlenu(model->devices), sizeof *tally.counters);
-    tally.causes = causes_create(model, NULL);
+    tally.inquirer = inquirer_create(model, NULL);
     sweep_devices(model, count_piece, &tally);
-    causes_destroy(tally.causes);
+    inquirer_destroy(tally.inquirer);
     free(tally.counters);
     arrfree(tally.edges);
     return tally.ledgers;

@@ -2,7 +2,7 @@
 
 #include "analyzer/base/order.h"
 #include "analyzer/base/progress.h"
-#include "analyzer/ledger/causes.h"
+#include "analyzer/ledger/inquiry.h"
 #include "analyzer/ledger/pairs.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@ struct account {
 // Keeps the accounts of some spans while the pieces go by.
 struct book {
     const struct span *spans;
-    struct causes *causes;
+    struct inquirer *inquirer;
     struct account *accounts; // beside the devices
     void (*visit)(const struct gap *gap, void *context);
     void *context;
@@ -46,7 +46,7 @@ static void enter(const struct book *book, const struct piece *piece) {
             account->pageable_copy_ns += time_ns;
         if (piece->kind != PIECE_IDLE)
             continue;
-        struct gap gap = causes_explain(book->causes, piece, span);
+        struct gap gap = inquirer_explain(book->inquirer, piece, span);
         for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
             account->time.cause_ns[cause] += gap.cause_ns[cause];
         if (book->visit)
@@ -77,13 +77,13 @@ static void audit_piece(const struct piece *piece, void *context) {
 
 static struct book open_book(const struct model *model, const struct span *spans,
                              struct site_idle *sites) {
-    return (struct book){spans, causes_create(model, sites),
+    return (struct book){spans, inquirer_create(model, sites),
                          .accounts =
                              memory_zeroed(arrlenu(model->devices), sizeof(struct account))};
 }
 
 static void close_book(struct book *book) {
-    causes_destroy(book->causes);
+    inquirer_destroy(book->inquirer);
     free(book->accounts);
 }
 

@@ -1,11 +1,13 @@
 analyzer_sources += files(
   'by_range.c',
-  'causes.c',
+  'cause.c',
   'crossings.c',
+  'inquiry.c',
   'ledger.c',
   'pairs.c',
   'spans.c',
   'steady.c',
+  'successions.c',
   'sweep.c',
   'window.c',
 )

@@ -11,8 +11,7 @@ void pairs_add(struct pairs *pairs, const struct model *model, const struct gap 
         arrput(pairs->edge_lengths_ns, length_ns);
         return;
     }
-    uint64_t key =
-        (uint64_t)site_of_op(model, gap->previous_op) << 32 | site_of_op(model, gap->next_op);
+    uint64_t key = index_pair(site_of_op(model, gap->previous_op), site_of_op(model, gap->next_op));
     struct collected_pair *pair = hmgetp_null(pairs->pairs, key);
     if (!pair) {
         hmputs(pairs->pairs, ((struct collected_pair){key, gap->previous_op, gap->next_op, NULL}));
@@ -72,8 +71,8 @@ void pairs_finish(struct pairs *pairs, struct device_ledger *device) {
     int64_t *all_ns = pairs->edge_lengths_ns;
     for (ptrdiff_t i = 0; i < hmlen(pairs->pairs); i++) {
         struct collected_pair *pair = &pairs->pairs[i];
-        struct gap_pair summary = {pair->key >> 32, (uint32_t)pair->key, pair->before_op,
-                                   pair->after_op, summarize(pair->lengths_ns)};
+        struct gap_pair summary = {index_pair_first(pair->key), index_pair_second(pair->key),
+                                   pair->before_op, pair->after_op, summarize(pair->lengths_ns)};
         arrput(device->pairs, summary);
         FOR_EACH (length_ns, pair->lengths_ns)
             arrput(all_ns, *length_ns);

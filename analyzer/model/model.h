@@ -186,6 +186,20 @@ static inline const struct op_shape *shape_of_op(const struct model *model, cons
 uint32_t model_first_call_from(const struct model *model, int64_t time_ns);
 uint32_t model_first_op_from(const struct model *model, int64_t time_ns);
 
+// Two indexes, either of which may be NONE, as the key of a map. stb_ds ignores a key's upper half
+// when its bit 31 is set, so NONE becomes 0.
+static inline uint64_t index_pair(uint32_t first, uint32_t second) {
+    return (uint64_t)(first + 1) << 32 | (second + 1);
+}
+
+static inline uint32_t index_pair_first(uint64_t pair) {
+    return (uint32_t)(pair >> 32) - 1;
+}
+
+static inline uint32_t index_pair_second(uint64_t pair) {
+    return (uint32_t)pair - 1;
+}
+
 // Whether a capture begins after `after_ns` and by `until_ns`, so that the time between is a pause.
 bool model_capture_begins(const struct model *model, int64_t after_ns, int64_t until_ns);
 

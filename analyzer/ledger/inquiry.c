@@ -1,7 +1,8 @@
-#include "analyzer/ledger/causes.h"
+#include "analyzer/ledger/inquiry.h"
 
 #include "analyzer/base/order.h"
 #include "analyzer/ledger/crossings.h"
+#include "analyzer/ledger/successions.h"
 
 // An operation starts some microseconds after its call. One that takes this long is held back by
 // something that the trace does not show: another process, a host function, a batching driver.
@@ -25,24 +26,18 @@ struct track {
     size_t near_call; // where the last search in the thread's calls ended
 };
 
-// Host time that one site's calls spent after another's.
-struct succession {
-    uint64_t key;
-    int64_t value;
-};
-
-struct causes {
+struct inquirer {
     const struct model *model;
     struct track *threads, process;
     struct crossing *crossings;
     struct site_idle *sites;
-    struct succession *successions;
-    struct succession *pending; // beside the sites: the latest of each, not yet in the map
+    struct successions successions;
+    bool has_periods;
 };
 
 // One gap while it is being explained.
 struct inquiry {
-    struct causes *causes;
+    struct inquirer *inquirer;
     struct gap gap;
     int64_t dry_ns;            // when the device ran dry, which may be before the span
     uint32_t thread;           // or NONE
@@ -52,113 +47,39 @@ struct inquiry {
     enum cause override;       // or CAUSE_COUNT
 };
 
-const char *cause_word(enum cause cause) {
-    static const char *const words[CAUSE_COUNT] = {
-        [CAUSE_COPY_CALL] = "copy-call",
-        [CAUSE_LAUNCH_CALL] = "launch-call",
-        [CAUSE_SYNC_CALL] = "sync-call",
-        [CAUSE_ALLOCATION] = "allocation",
-        [CAUSE_OTHER_CALL] = "other-call",
-        [CAUSE_LOADING] = "loading",
-        [CAUSE_HOST] = "host",
-        [CAUSE_HOST_WAITING] = "host-waiting",
-        [CAUSE_QUEUED] = "queued",
-        [CAUSE_PROFILER] = "profiler",
-        [CAUSE_UNKNOWN] = "unknown",
-    };
-    return words[cause];
-}
-
-enum cause cause_of_api(const struct api *api) {
-    switch (api->action) {
-    case API_COPY:
-    case API_MEMSET:
-        return CAUSE_COPY_CALL;
-    case API_KERNEL:
-    case API_GRAPH_LAUNCH:
-    case API_HOST_FUNCTION:
-        return CAUSE_LAUNCH_CALL;
-    case API_WAIT_DEVICE:
-    case API_WAIT_STREAM:
-    case API_WAIT_EVENT:
-    case API_QUERY_STREAM:
-    case API_QUERY_EVENT:
-        return CAUSE_SYNC_CALL;
-    case API_ALLOC_DEVICE:
-    case API_ALLOC_HOST:
-    case API_ALLOC_MANAGED:
-    case API_REGISTER:
-    case API_FREE_DEVICE:
-    case API_FREE_HOST:
-    case API_UNREGISTER:
-        return CAUSE_ALLOCATION;
-    case API_LOAD:
-        return CAUSE_LOADING;
-    default:
-        return CAUSE_OTHER_CALL;
-    }
-}
-
-struct causes *causes_create(const struct model *model, struct site_idle *sites) {
-    struct causes *causes = memory_zeroed(1, sizeof *causes);
-    *causes = (struct causes){
+struct inquirer *inquirer_create(const struct model *model, struct site_idle *sites) {
+    struct inquirer *inquirer = memory_zeroed(1, sizeof *inquirer);
+    *inquirer = (struct inquirer){
         .model = model,
-        .threads = memory_zeroed(arrlenu(model->threads), sizeof *causes->threads),
+        .threads = memory_zeroed(arrlenu(model->threads), sizeof *inquirer->threads),
         .crossings = crossings_find(model),
         .sites = sites,
-        .pending = memory_zeroed(arrlenu(sites), sizeof *causes->pending),
     };
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         FOR_EACH (period, model->periods[layers[layer].kind]) {
+            inquirer->has_periods = true;
             struct track *track =
-                period->thread == NONE ? &causes->process : &causes->threads[period->thread];
+                period->thread == NONE ? &inquirer->process : &inquirer->threads[period->thread];
             spans_add(&track->periods[layer],
                       (struct span){period->start_ns, period->end_ns, NONE});
         }
-    return causes;
+    return inquirer;
 }
 
-static void store_succession(struct causes *causes, struct succession succession) {
-    if (!succession.value)
-        return;
-    succession.value += hmget(causes->successions, succession.key);
-    hmputs(causes->successions, succession);
-}
-
-static void name_previous_sites(struct causes *causes) {
-    size_t count = arrlenu(causes->sites);
-    for (size_t site = 0; site < count; site++) {
-        store_succession(causes, causes->pending[site]);
-        causes->sites[site].previous_site = NONE;
-    }
-    int64_t *most_ns = memory_zeroed(count, sizeof *most_ns);
-    for (ptrdiff_t i = 0; i < hmlen(causes->successions); i++) {
-        struct succession succession = causes->successions[i];
-        uint32_t site = succession.key >> 32;
-        if (succession.value > most_ns[site]) {
-            most_ns[site] = succession.value;
-            causes->sites[site].previous_site = (uint32_t)succession.key;
-        }
-    }
-    free(most_ns);
-}
-
-void causes_destroy(struct causes *causes) {
-    name_previous_sites(causes);
+void inquirer_destroy(struct inquirer *inquirer) {
+    successions_finish(&inquirer->successions, inquirer->sites);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {
-        arrfree(causes->process.periods[layer]);
-        for (ptrdiff_t thread = 0; thread < arrlen(causes->model->threads); thread++)
-            arrfree(causes->threads[thread].periods[layer]);
+        arrfree(inquirer->process.periods[layer]);
+        for (ptrdiff_t thread = 0; thread < arrlen(inquirer->model->threads); thread++)
+            arrfree(inquirer->threads[thread].periods[layer]);
     }
-    free(causes->threads);
-    free(causes->pending);
-    arrfree(causes->crossings);
-    hmfree(causes->successions);
-    free(causes);
+    free(inquirer->threads);
+    arrfree(inquirer->crossings);
+    free(inquirer);
 }
 
-static uint32_t site_of(const struct causes *causes, const struct call *call) {
-    return call && causes->sites ? shape_of_call(causes->model, call)->site : NONE;
+static uint32_t site_of(const struct inquirer *inquirer, const struct call *call) {
+    return call && inquirer->sites ? shape_of_call(inquirer->model, call)->site : NONE;
 }
 
 static void book(struct inquiry *inquiry, enum cause cause, const struct call *call,
@@ -166,23 +87,9 @@ static void book(struct inquiry *inquiry, enum cause cause, const struct call *c
     if (time_ns <= 0)
         return;
     inquiry->gap.cause_ns[cause] += time_ns;
-    uint32_t site = site_of(inquiry->causes, call);
+    uint32_t site = site_of(inquiry->inquirer, call);
     if (site != NONE)
-        inquiry->causes->sites[site].cause_ns[cause] += time_ns;
-}
-
-static void note_succession(struct causes *causes, const struct call *previous,
-                            const struct call *call, int64_t time_ns) {
-    uint32_t site = site_of(causes, call);
-    if (site == NONE)
-        return;
-    struct succession *pending = &causes->pending[site];
-    uint64_t key = (uint64_t)site << 32 | site_of(causes, previous);
-    if (pending->key != key) {
-        store_succession(causes, *pending);
-        *pending = (struct succession){.key = key};
-    }
-    pending->value += time_ns;
+        inquiry->inquirer->sites[site].cause_ns[cause] += time_ns;
 }
 
 // The trace tells how long a thread was off the CPU between two calls, but not when, so that time
@@ -211,23 +118,26 @@ static void book_host(struct inquiry *inquiry, const struct call *previous, cons
                                                   : 0;
     book(inquiry, CAUSE_HOST_WAITING, call, waiting_ns);
     book(inquiry, CAUSE_HOST, call, to_ns - from_ns - waiting_ns);
-    note_succession(inquiry->causes, previous, call, to_ns - from_ns);
+    struct inquirer *inquirer = inquiry->inquirer;
+    if (site_of(inquirer, call) != NONE)
+        successions_add(&inquirer->successions, site_of(inquirer, previous),
+                        site_of(inquirer, call), to_ns - from_ns);
 }
 
 // The place, among the thread's calls, of the first that ends after `time_ns`.
-static size_t find_call(struct causes *causes, uint32_t thread, int64_t time_ns) {
-    const struct model *model = causes->model;
+static size_t find_call(struct inquirer *inquirer, uint32_t thread, int64_t time_ns) {
+    const struct model *model = inquirer->model;
     const uint32_t *calls = model->threads[thread].calls;
-    size_t *near = &causes->threads[thread].near_call;
+    size_t *near = &inquirer->threads[thread].near_call;
     *near =
         PARTITION_POINT_NEAR(i, arrlenu(calls), *near, model->calls[calls[i]].end_ns <= time_ns);
     return *near;
 }
 
 static void follow_thread(struct inquiry *inquiry, int64_t from_ns, int64_t to_ns) {
-    const struct model *model = inquiry->causes->model;
+    const struct model *model = inquiry->inquirer->model;
     const uint32_t *calls = model->threads[inquiry->thread].calls;
-    for (size_t i = find_call(inquiry->causes, inquiry->thread, from_ns); from_ns < to_ns; i++) {
+    for (size_t i = find_call(inquiry->inquirer, inquiry->thread, from_ns); from_ns < to_ns; i++) {
         const struct call *previous = i ? &model->calls[calls[i - 1]] : NULL;
         if (i == arrlenu(calls)) {
             book_host(inquiry, previous, NULL, from_ns, to_ns);
@@ -260,7 +170,7 @@ static void book_stretch(struct inquiry *inquiry, int64_t from_ns, int64_t to_ns
         follow_thread(inquiry, thread_ns, submitted_ns);
     if (issuer && submitted_ns < to_ns) {
         int64_t held_ns = min_i64(max_i64(issuer->end_ns + MAX_START_UP_NS, submitted_ns), to_ns);
-        book(inquiry, cause_of_api(shape_of_call(inquiry->causes->model, issuer)->api), issuer,
+        book(inquiry, cause_of_api(shape_of_call(inquiry->inquirer->model, issuer)->api), issuer,
              held_ns - submitted_ns);
         book(inquiry, CAUSE_QUEUED, issuer, to_ns - held_ns);
     }
@@ -277,17 +187,17 @@ static bool covers(const struct span *periods, int64_t time_ns, int64_t *until_n
 }
 
 static enum cause find_override(const struct inquiry *inquiry, int64_t time_ns, int64_t *until_ns) {
-    const struct causes *causes = inquiry->causes;
-    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-        if (covers(causes->process.periods[layer], time_ns, until_ns) ||
+    const struct inquirer *inquirer = inquiry->inquirer;
+    for (enum layer layer = 0; inquirer->has_periods && layer < LAYER_COUNT; layer++)
+        if (covers(inquirer->process.periods[layer], time_ns, until_ns) ||
             (inquiry->thread != NONE &&
-             covers(causes->threads[inquiry->thread].periods[layer], time_ns, until_ns)))
+             covers(inquirer->threads[inquiry->thread].periods[layer], time_ns, until_ns)))
             return layers[layer].cause;
     return CAUSE_COUNT;
 }
 
 static void find_issuer(struct inquiry *inquiry, uint32_t next_op) {
-    const struct model *model = inquiry->causes->model;
+    const struct model *model = inquiry->inquirer->model;
     uint32_t index = next_op == NONE ? NONE : model->ops[next_op].call;
     if (index == NONE)
         return;
@@ -295,7 +205,7 @@ static void find_issuer(struct inquiry *inquiry, uint32_t next_op) {
     const struct call_shape *shape = shape_of_call(model, call);
     inquiry->thread = shape->thread;
     inquiry->submitted_ns = call->end_ns;
-    int64_t ready_ns = crossings_ready_ns(inquiry->causes->crossings, index);
+    int64_t ready_ns = crossings_ready_ns(inquiry->inquirer->crossings, index);
     bool later_node = shape->api->action == API_GRAPH_LAUNCH && call->first_op != next_op;
     bool submitted_ahead = call->end_ns <= max_i64(inquiry->dry_ns, ready_ns);
     inquiry->queued_until_ns = later_node || submitted_ahead ? INT64_MAX : ready_ns;
@@ -312,31 +222,31 @@ static bool holds_thread(const struct model *model, const struct call *call) {
 }
 
 static void find_dry_call(struct inquiry *inquiry) {
-    const struct model *model = inquiry->causes->model;
+    const struct model *model = inquiry->inquirer->model;
     const uint32_t *calls = model->threads[inquiry->thread].calls;
-    size_t place = find_call(inquiry->causes, inquiry->thread, inquiry->dry_ns);
+    size_t place = find_call(inquiry->inquirer, inquiry->thread, inquiry->dry_ns);
     if (place < arrlenu(calls) && model->calls[calls[place]].start_ns <= inquiry->dry_ns)
         inquiry->gap.dry_call = calls[place];
 }
 
 static void book_restart(const struct inquiry *inquiry) {
-    const struct model *model = inquiry->causes->model;
+    const struct model *model = inquiry->inquirer->model;
     const struct gap *gap = &inquiry->gap;
     const struct call *dry = gap->dry_call == NONE ? NULL : &model->calls[gap->dry_call];
-    uint32_t site = site_of(inquiry->causes, dry);
+    uint32_t site = site_of(inquiry->inquirer, dry);
     if (site == NONE || dry == inquiry->issuer || inquiry->queued_until_ns > dry->end_ns ||
         gap->cause_ns[CAUSE_UNKNOWN] || !holds_thread(model, dry))
         return;
-    struct site_idle *idle = &inquiry->causes->sites[site];
+    struct site_idle *idle = &inquiry->inquirer->sites[site];
     idle->restart_ns += max_i64(0, gap->end_ns - max_i64(gap->start_ns, dry->end_ns));
     idle->restart_host_ns += gap->cause_ns[CAUSE_HOST] + gap->cause_ns[CAUSE_HOST_WAITING];
 }
 
-struct gap causes_explain(struct causes *causes, const struct piece *idle,
-                          const struct span *span) {
+struct gap inquirer_explain(struct inquirer *inquirer, const struct piece *idle,
+                            const struct span *span) {
     bool cut_before = idle->start_ns<span->start_ns, cut_after = idle->end_ns> span->end_ns;
     struct inquiry inquiry = {
-        .causes = causes,
+        .inquirer = inquirer,
         .gap = {.start_ns = max_i64(idle->start_ns, span->start_ns),
                 .end_ns = min_i64(idle->end_ns, span->end_ns),
                 .device = idle->device,

@@ -3,12 +3,13 @@
 
 #include "analyzer/ledger/sweep.h"
 
-struct causes;
+struct inquirer;
 
 // `sites` lies beside the model's sites, and gets their share of every gap. It may be NULL.
-struct causes *causes_create(const struct model *model, struct site_idle *sites);
+struct inquirer *inquirer_create(const struct model *model, struct site_idle *sites);
 // This completes the sites' `previous_site`.
-void causes_destroy(struct causes *causes);
+void inquirer_destroy(struct inquirer *inquirer);
 
 // Explains the part of an idle piece that lies inside the span. They overlap.
-struct gap causes_explain(struct causes *causes, const struct piece *idle, const struct span *span);
+struct gap inquirer_explain(struct inquirer *inquirer, const struct piece *idle,
+                            const struct span *span);
