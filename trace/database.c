@@ -175,8 +175,7 @@ static bool check_file(struct database *database) {
     struct stat status;
     int file = open_regular(database->path, &status);
     if (file < 0)
-        return errno == ENOENT   ? database_fail(database, "does not exist")
-               : errno == EISDIR ? database_fail(database, "is a folder, not a file")
+        return errno == EISDIR   ? database_fail(database, "is a folder, not a file")
                : errno == ESPIPE ? database_fail(database, "is not a regular file")
                                  : fail_with_errno(database, "cannot be opened");
     char start[64] = "";

@@ -15,7 +15,8 @@ def test_shares_are_those_of_the_timed_range(gapprof, export, tmp_path):
     gapprof("import", export, "-o", trace)
 
     def ledger(*scope):
-        (device,) = json.loads(gapprof("report", trace, "--format", "json", *scope).stdout)["devices"]
+        report = gapprof("report", trace, "--format", "json", *scope)
+        (device,) = json.loads(report.stdout)["devices"]
         assert sum(device[part] for part in PARTS) == device["window_ns"]
         assert sum(device["idle_causes"].values()) == device["idle_ns"]
         return device

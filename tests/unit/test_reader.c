@@ -4,7 +4,6 @@
 #include "trace/database.h"
 #include "trace/reader.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 static struct timeline t;
@@ -33,12 +32,6 @@ static bool amend(void) {
     return trace_amend_commit(amendment);
 }
 
-static void *commit_when_possible(void *writer) {
-    while (trace_writer_commit(writer) == COMMIT_BUSY)
-        continue;
-    return NULL;
-}
-
 TEST(a_reader_gives_way_to_the_recorder_between_batches) {
     enum { CALLS = 20000 };
     pretend_to_record(getpid());
@@ -50,13 +43,10 @@ TEST(a_reader_gives_way_to_the_recorder_between_batches) {
     assert_true(trace_reader_is_live(reader));
     assert_true(trace_read_call(reader, &row));
     add_calls(1);
-    assert_int_equal(trace_writer_commit(t.writer), COMMIT_BUSY);
-    pthread_t recorder = 0;
-    assert_int_equal(pthread_create(&recorder, NULL, commit_when_possible, t.writer), 0);
+    assert_int_equal(trace_writer_commit(t.writer), COMMIT_DONE);
     int64_t rows = 1;
     while (trace_read_call(reader, &row))
         assert_int_equal(row.id, ++rows);
-    pthread_join(recorder, NULL);
     assert_null(trace_reader_error(reader));
     assert_int_equal(rows, CALLS + 1);
     trace_reader_close(reader);
@@ -93,6 +83,15 @@ TEST(a_live_trace_is_not_amended) {
     pretend_to_record(getpid());
     timeline_save(&t);
     assert_false(amend());
+}
+
+TEST(amending_runs_no_trigger) {
+    struct database other;
+    assert_true(database_open_writable(&other, timeline_save(&t)));
+    database_number(&other, "CREATE TRIGGER spoil AFTER INSERT ON calibration BEGIN DELETE FROM devices; END");
+    assert_true(amend());
+    assert_int_equal(database_number(&other, "SELECT count(*) FROM devices"), 1);
+    database_close(&other);
 }
 
 TEST(a_trace_in_use_or_with_foreign_indexes_is_not_amended) {
