@@ -76,6 +76,7 @@ static json_t *causes_json(const struct timeline_causes *causes, int64_t duratio
 static json_t *lane_json(const struct report_timeline *timeline, const struct timeline_lane *lane) {
     json_t *steps = json_array(), *durations = json_array(), *subjects = json_array();
     json_t *sizes = json_array(), *calls = json_array(), *causes = json_array();
+    json_t *paints = json_array();
     int64_t previous_ns = 0;
     FOR_EACH (bar, lane->bars) {
         int64_t duration_ns = bar->end_ns - bar->start_ns;
@@ -83,6 +84,8 @@ static json_t *lane_json(const struct report_timeline *timeline, const struct ti
         previous_ns = bar->start_ns;
         append_integer(durations, duration_ns);
         append_integer(subjects, bar->subject);
+        // Here and not with the subject, which may be left out.
+        append_integer(paints, timeline->subjects[bar->subject].paint);
         if (lane->kind == LANE_IDLE) {
             json_array_append_new(causes,
                                   causes_json(&timeline->gap_causes[bar->causes], duration_ns));
@@ -91,14 +94,14 @@ static json_t *lane_json(const struct report_timeline *timeline, const struct ti
             append_integer(calls, index_or_minus_one(bar->call));
         }
     }
-    return json_pack("{ss ss so s{so so so so so so}}", "kind", lane_words[lane->kind], "label",
+    return json_pack("{ss ss so s{so so so so so so so}}", "kind", lane_words[lane->kind], "label",
                      lane->label, "overview", overview_json(lane, timeline->bin_edges_ns), "bars",
-                     "step_ns", steps, "duration_ns", durations, "subject", subjects, "bytes",
-                     sizes, "call", calls, "causes", causes);
+                     "step_ns", steps, "duration_ns", durations, "paint", paints, "subject",
+                     subjects, "bytes", sizes, "call", calls, "causes", causes);
 }
 
 static json_t *subject_json(const struct timeline_subject *subject) {
-    return json_pack("[i I I I i]", (int)subject->paint, index_or_minus_one(subject->name),
+    return json_pack("[I I I i]", index_or_minus_one(subject->name),
                      index_or_minus_one(subject->place), index_or_minus_one(subject->stack),
                      (int)subject->result);
 }

@@ -173,10 +173,11 @@ export interface Lane {
     /** From the start of the bar before. */
     step_ns: number[];
     duration_ns: number[];
+    paint: number[];
     subject: number[];
     bytes: number[];
     call: number[];
-    /** Pairs of paint and nanoseconds; none if the gap has only its subject's cause. */
+    /** Pairs of paint and nanoseconds; none if the gap has only the cause of its paint. */
     causes: number[][];
   };
 }
@@ -189,7 +190,7 @@ export interface Timeline extends Limited {
   exact: Stretch[];
   instances: (Stretch & { finding: string })[];
   lanes: Lane[];
-  subjects: [paint: number, name: number, place: number, stack: number, result: number][];
+  subjects: [name: number, place: number, stack: number, result: number][];
   /** The number of frames left out, then each frame's function and place as texts. */
   stacks: number[][];
   texts: string[];

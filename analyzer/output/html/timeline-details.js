@@ -43,7 +43,7 @@ function stackDetails(timeline, index) {
  * @param {Bar} bar
  */
 function barDetails(timeline, { row, held }, bar) {
-  const { paint, name = "Name left out", place, stack, result } = bar.subject;
+  const { name = "Name left out", place, stack, result } = bar.subject;
   const kind = row.lane.kind;
   const durationNs = bar.end_ns - bar.start_ns;
   const facts = [formatTime(durationNs), bar.bytes && formatSize(bar.bytes),
@@ -52,7 +52,7 @@ function barDetails(timeline, { row, held }, bar) {
   const title = kind === "idle" ? row.lane.label : expandable(name);
   const causes = [...bar.shares].sort((a, b) => b[1] - a[1]);
   return [
-    keyed(paint, h("strong", "", title), kind === "idle"),
+    keyed(bar.paint, h("strong", "", title), kind === "idle"),
     !held && shortName(name) !== name && h("p", "fine", "Click for the full name."),
     h("p", "muted", facts.filter(Boolean).join(" · ")),
     kind === "idle" && detailRows(causes.map(([cause, share]) => [keyed(cause), formatTime(share * durationNs)])),

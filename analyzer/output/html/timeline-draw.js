@@ -198,7 +198,7 @@ export class Painter {
     const [labelPx, roomPx] = [context.measureText(label).width, width - 8];
     const fitting = Math.floor((label.length * roomPx) / labelPx) - 2;
     if (labelPx > roomPx && fitting < LEAST_LABEL_CHARACTERS) return;
-    this.#use(bar.subject.paint); // a plain ground, since text on a texture is hard to read
+    this.#use(bar.paint); // a plain ground, since text on a texture is hard to read
     context.fillRect(left + 2, top + height / 2 - 7, Math.min(labelPx, roomPx) + 4, 14);
     this.#use("on-paint");
     context.fillText(labelPx > roomPx ? `${label.slice(0, fitting)}…` : label,

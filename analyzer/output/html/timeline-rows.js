@@ -4,7 +4,6 @@
 
 /**
  * @typedef {object} Subject
- * @property {string} paint
  * @property {string | undefined} name
  * @property {string | undefined} place
  * @property {number} stack
@@ -15,6 +14,7 @@
  * @typedef {object} Bar
  * @property {number} start_ns
  * @property {number} end_ns
+ * @property {string} paint
  * @property {Subject} subject
  * @property {number} bytes
  * @property {number} call the same for a call and its operations; -1 for none
@@ -44,19 +44,21 @@ const MAX_RANGE_DEPTH = 4; // deeper ranges share the last row
  */
 function unpackBars(timeline, lane, subjects) {
   const { step_ns, duration_ns, subject, bytes, call, causes } = lane.bars;
-  const undescribed = { paint: "unknown", name: undefined, place: undefined, stack: -1, result: 0 };
+  const undescribed = { name: undefined, place: undefined, stack: -1, result: 0 };
   let start_ns = 0;
   return step_ns.map((step, i) => {
     start_ns += step;
-    const described = subjects[subject[i]] ?? undescribed;
+    const paint = timeline.paints[lane.bars.paint[i]];
     /** @type {[string, number][]} */
     const shares = [];
     for (let k = 0; k < causes[i]?.length; k += 2) {
       shares.push([timeline.paints[causes[i][k]], causes[i][k + 1] / duration_ns[i]]);
     }
-    if (!shares.length) shares.push([described.paint, 1]);
-    const end_ns = start_ns + duration_ns[i];
-    return { start_ns, end_ns, subject: described, bytes: bytes[i] ?? 0, call: call[i] ?? -1, shares };
+    if (!shares.length) shares.push([paint, 1]);
+    return {
+      start_ns, end_ns: start_ns + duration_ns[i], paint, shares,
+      subject: subjects[subject[i]] ?? undescribed, bytes: bytes[i] ?? 0, call: call[i] ?? -1,
+    };
   });
 }
 
@@ -80,8 +82,8 @@ function nest(ranges) {
  * @returns {Row[]}
  */
 export function unpackRows(timeline) {
-  const subjects = timeline.subjects.map(([paint, name, place, stack, result]) => ({
-    paint: timeline.paints[paint], name: timeline.texts[name], place: timeline.texts[place], stack, result,
+  const subjects = timeline.subjects.map(([name, place, stack, result]) => ({
+    name: timeline.texts[name], place: timeline.texts[place], stack, result,
   }));
   /** @type {Row[]} */
   const rows = [];

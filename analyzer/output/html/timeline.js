@@ -50,7 +50,7 @@ function detailWords({ exact }, view) {
 
 /** @param {Timeline} timeline */
 function timelineLegend({ lanes }) {
-  const used = Object.keys(PAINTS).filter((paint) => lanes.some((lane) => paint in lane.overview));
+  const used = Object.keys(PAINTS).filter((paint) => lanes.some((lane) => lane.overview[paint]?.some(Boolean)));
   /** @param {string} paint */
   const idle = (paint) => lanes.some((lane) => lane.kind === "idle" && paint in lane.overview);
   return h("p", "legend", used.map((paint) => keyed(paint, PAINTS[paint].label, CAUSES.includes(paint) && idle(paint))),
@@ -240,7 +240,7 @@ export class TimelinePanel {
     const markPx = detailWords(this.timeline, this.whole) === "every bar" ? 0 : 4;
     painter.background();
     painter.overview(lanes.filter((lane) => lane.kind === kind).map((lane) => lane.overview), 0, painter.heightPx - markPx);
-    for (const stretch of exact) painter.band(stretch, "ink", painter.heightPx - markPx, markPx);
+    for (const stretch of exact) painter.band(stretch, "muted", painter.heightPx - markPx, markPx);
     painter.frame(this.view);
   }
 

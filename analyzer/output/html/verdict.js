@@ -47,5 +47,5 @@ export function colophon({ version, report }) {
   return h("footer", "fine",
     h("p", "", `Made by gapprof ${version} from `, h("code", "", expandable(trace)),
       others > 0 && ` and ${counted(others, "more trace")}`, "."),
-    command && h("p", "", h("code", "", expandable(command)), " ran", host && ` on ${host}`, " to record it."));
+    command && h("p", "", host ? `Recorded on ${host}: ` : "Recorded: ", h("code", "", expandable(command))));
 }
