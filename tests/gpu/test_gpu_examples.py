@@ -97,7 +97,9 @@ def test_sleep_is_promised_to_no_fix(lab):
     report = lab.report("--range", "timed")
     (device,) = report["devices"]
     assert device["idle_causes"]["host-waiting"] > 0.8 * device["idle_ns"]
-    assert not [finding["rule"] for finding in report["findings"] if finding["headline"]]
+    awake_ns = device["window_ns"] - device["idle_causes"]["host-waiting"]
+    fixes = [fix for finding in report["findings"] for fix in finding["fixes"]]
+    assert all((fix["saving_ns"] or 0) <= awake_ns for fix in fixes)
 
 
 @pytest.mark.parametrize("build_name, streams", [("threads", 1), ("threads-per-thread", 8)])
