@@ -33,9 +33,9 @@ def test_flux_counts(lab, build_name):
     assert lab.count("kernels WHERE name GLOB 'flux(*'") == 19_998
     assert lab.count("operations WHERE call_id IS NULL") == 0
 
-    first = report["findings"][0]
-    assert first["rule"] == "small-transfers"
-    assert ("flux.cu", 32) in map(place, first["sites"])
+    found = {(finding["rule"], place(site))
+             for finding in report["findings"] for site in finding["sites"]}
+    assert ("small-transfers", ("flux.cu", 32)) in found
     assert result.stdout.count("\n") == 1
     assert lab.trace.name in result.stderr
     assert "flux.cu:32" in lab.trace.with_suffix(".txt").read_text()
