@@ -1,0 +1,161 @@
+"""gapprof does its main job outside the checkout, however it got there."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from machine_paths import machine_paths
+
+# These make builds of their own, with no sanitizer.
+pytestmark = pytest.mark.unsanitized
+
+ROUND_TRIPS = 200
+GLIBC = re.compile(r"(ld-linux.*|linux-vdso|lib[cm]|libdl|libpthread|librt)\.so")
+
+
+def run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8",
+                            **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+
+
+class Installation:
+    def __init__(self, prefix, command="bin/gapprof", library="lib/libgapprof.so"):
+        self.prefix, self.command, self.library = prefix, prefix / command, prefix / library
+
+
+@pytest.fixture(scope="module")
+def bundle(root, tmp_path_factory):
+    needs("patchelf", "dpkg-query")
+    folder = tmp_path_factory.mktemp("bundle")
+    run("tar", "xf", run(root / "scripts/bundle", folder).stdout.strip(), cwd=folder)
+    unpacked, = folder.glob(f"gapprof-*-linux-{platform.machine()}")
+    return Installation(unpacked.rename(folder / "moved"))
+
+
+@pytest.fixture(scope="module")
+def deb(root, tmp_path_factory):
+    needs("dpkg-shlibdeps")
+    folder = tmp_path_factory.mktemp("deb")
+    run("dpkg-deb", "--raw-extract", run(root / "scripts/deb", folder).stdout.strip(),
+        folder / "unpacked")
+    return Installation(folder / "unpacked/usr")
+
+
+@pytest.fixture(scope="module")
+def clone(root, tmp_path_factory):
+    """What is committed, built in place."""
+    if not (root / ".git").exists():
+        pytest.skip("needs a git checkout")
+    folder = tmp_path_factory.mktemp("clone") / "gapprof"
+    run("git", "clone", "--depth=1", root.as_uri(), folder)
+    if (root / ".deps").exists():
+        (folder / ".deps").symlink_to(root / ".deps")
+    # Unoptimised for speed, and with a distribution's deeper libdir.
+    run(folder / "scripts/build", "build", "-Dtests=false", "-Doptimization=0",
+        "--libdir=lib/deeper", f"--prefix={folder.parent / 'installed'}")
+    return Installation(folder, "build/analyzer/commands/gapprof", "build/preload/libgapprof.so")
+
+
+@pytest.fixture(scope="module")
+def moved_install(clone, tmp_path_factory):
+    run("meson", "install", "-C", clone.prefix / "build")
+    moved = (clone.prefix.parent / "installed").rename(tmp_path_factory.mktemp("moved") / "é")
+    return Installation(moved, library="lib/deeper/libgapprof.so")
+
+
+@pytest.fixture(params=["bundle", "deb", "clone", "moved_install"])
+def installed(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def on_doubles(library, build, tmp_path):
+    """Runs a command in an empty folder, with the test doubles for a GPU."""
+    def run_on_doubles(*command, **variables):
+        return run(*command, cwd=tmp_path, env={
+            "PATH": os.defpath, "LD_LIBRARY_PATH": build / "tests/doubles",
+            "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"], **variables})
+    return run_on_doubles
+
+
+def assert_reported(installed, folder):
+    trace, = folder.glob("*.sqlite")
+    assert "common.c:" in trace.with_suffix(".txt").read_text()
+    assert "</html>" in trace.with_suffix(".html").read_text()
+    report = json.loads(run(installed.command, "report", trace, "--format=json").stdout)
+    assert report["health"]["complete"] and report["health"]["device_activity"]
+    assert sum(row["count"] for row in report["transfers"]
+               if row["direction"] == "h2d") == ROUND_TRIPS
+
+
+def test_preloading_records_and_reports_at_exit(installed, on_doubles, build, tmp_path):
+    on_doubles(build / "tests/recorder/scenario", "loop", ROUND_TRIPS,
+               LD_PRELOAD=installed.library)
+    assert_reported(installed, tmp_path)
+
+
+def test_run_records_and_reports(installed, on_doubles, build, tmp_path):
+    on_doubles(installed.command, "run", "--no-calibrate", build / "tests/recorder/scenario-shared",
+               "loop", ROUND_TRIPS)
+    assert_reported(installed, tmp_path)
+
+
+def test_run_preloads_the_library_that_it_came_with(installed, on_doubles):
+    maps = on_doubles(installed.command, "run", "--no-calibrate", "cat", "/proc/self/maps").stdout
+    assert set(re.findall(r"/.*/libgapprof\.so", maps)) == {str(installed.library.resolve())}
+
+
+@pytest.mark.parametrize("package", ["bundle", "deb"])
+def test_a_package_holds_no_build_machines_path(package, request, root):
+    prefix = request.getfixturevalue(package).prefix
+    found = {path: machine_paths(path.read_bytes(), root)
+             for path in prefix.rglob("*") if path.is_file() and "licences" not in path.parts}
+    assert prefix / "share/bash-completion/completions/gapprof" in found
+    assert {path: paths for path, paths in found.items() if paths} == {}
+
+
+def test_the_bundle_takes_only_glibc_from_the_system(bundle):
+    for binary in [bundle.command, *(bundle.prefix / "lib").rglob("*.so*")]:
+        loaded = re.findall(r"^\s*(?:\S+ => )?(\S+)", run("ldd", binary).stdout, re.MULTILINE)
+        outside = [path for path in loaded if not path.startswith(str(bundle.prefix))]
+        assert [path for path in outside if not GLIBC.match(os.path.basename(path))] == [], binary
+
+
+def test_only_libunwind_enters_a_traced_program_under_its_usual_name(bundle, on_doubles, build):
+    log = on_doubles(build / "tests/recorder/scenario", "loop", 1, LD_PRELOAD=bundle.library,
+                     GAPPROF_NO_REPORT="1", LD_DEBUG="files").stderr
+    ours = re.findall(rf"calling init: {re.escape(str(bundle.prefix))}/\S*/(\S+)", log)
+    assert [name for name in ours if not name.startswith("libgapprof")] == ["libunwind.so.8"]
+
+
+def test_the_bundle_has_its_libraries_licences_and_names_its_glibc(bundle):
+    licences = [path.name for path in (bundle.prefix / "share/doc/gapprof/licences").iterdir()]
+    for library in (bundle.prefix / "lib/gapprof").iterdir():
+        name = re.sub(r"^libgapprof-|^lib|\.so.*", "", library.name)
+        assert any(re.match(f"lib{name}|{name}lib", text) for text in licences), library
+    assert re.search(r"glibc 2\.\d+ or later", (bundle.prefix / "README").read_text())
+
+
+def test_the_deb_names_its_dependencies_and_has_the_manual(deb):
+    control = (deb.prefix.parent / "DEBIAN/control").read_text()
+    assert re.search(r"^Depends: .*libdw1.*libjansson4.*libsqlite3-0.*libunwind8", control, re.M)
+    assert (deb.prefix / "share/man/man1/gapprof.1.gz").is_file()
+
+
+def test_the_demo_reports_and_says_on_what(clone):
+    shown = run(clone.prefix / "scripts/demo").stdout
+    assert re.search(r"Profiling examples/flux.cu|This reports on tests/traces/flux.sqlite", shown)
+    assert "small-transfers" in shown and "flux.cu:" in shown
