@@ -1,14 +1,19 @@
 # Bash completion for gapprof. It asks the installed command what there is to complete.
 # shellcheck shell=bash
 
-_gapprof_commands() {
-    "$1" --help 2>/dev/null | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\) .*/\1/p'
+# _gapprof_names FIRST_LINE ARGUMENT: the names in a list that gapprof prints.
+_gapprof_names() {
+    "$gapprof" "$2" 2>/dev/null | sed -En "/^$1/,/^\$/s/^  ([a-z][a-z-]*) .*/\1/p"
+}
+
+_gapprof_help() {
+    "$gapprof" "$command" --help 2>/dev/null
 }
 
 # A line for each spelling of a command's options, with the placeholder of its value if it takes
 # one: "-o FILE", "--output FILE", "--whole".
 _gapprof_options() {
-    "$1" "$2" --help 2>/dev/null | sed -En '/^Options:/,/^$/{
+    _gapprof_help | sed -En '/^Options:/,/^$/{
         s/^  (-.), (--[a-z-]+)( [^ ]+)?.*/\1\3\n\2\3/p
         s/^ {6}(--[a-z-]+)( [^ ]+)?.*/\1\2/p
     }'
@@ -25,7 +30,8 @@ _gapprof_placeholder() {
 _gapprof_complete_value() {
     case $1 in
     FILE | PATH | TRACE*) _filedir ;;
-    *'|'*) _gapprof_offer "${1//|/ }" ;;
+    FIX*) _gapprof_offer "$(_gapprof_names Fixes explain)" ;;
+    FORMAT) _gapprof_offer "$(_gapprof_help | sed -En 's/^ +--format FORMAT//; T; s/,| or / /gp')" ;;
     esac
 }
 
@@ -50,11 +56,11 @@ _gapprof() {
     _init_completion -s || return
     local gapprof=${words[0]/#\~/$HOME} command=${words[1]} options placeholder
     if ((cword == 1)); then
-        _gapprof_offer "$(_gapprof_commands "$gapprof") --help --version"
+        _gapprof_offer "$(_gapprof_names Commands --help) --help --version"
         return
     fi
 
-    options=$(_gapprof_options "$gapprof" "$command")
+    options=$(_gapprof_options)
     placeholder=$(_gapprof_placeholder "$prev")
     if [[ $command == run ]] && _gapprof_complete_program; then
         return
@@ -63,7 +69,9 @@ _gapprof() {
     elif [[ $cur == -* ]]; then
         _gapprof_offer "$(grep -o '^--[^ ]*' <<<"$options")"
     elif [[ $command == help ]]; then
-        _gapprof_offer "$(_gapprof_commands "$gapprof")"
+        _gapprof_offer "$(_gapprof_names Commands --help)"
+    elif [[ $command == explain ]]; then
+        _gapprof_offer "$(_gapprof_names '(Rules|Fixes)' explain)"
     else
         _filedir sqlite
     fi

@@ -85,6 +85,8 @@ def test_values_and_traces_are_completed(complete, tmp_path):
     assert complete("report", "--format", "") == {"text", "json", "html"}
     assert complete("report", "--format", "=", "j") == {"json"}
     assert complete("help", "summ") == {"summary"}
+    assert complete("explain", "p") == {"pageable-memory", "pack", "parameter", "pin"}
+    assert complete("predict", "--fix", "p") == {"pack", "parameter", "pin"}
 
 
 @pytest.mark.parametrize("before", [[], ["--"], ["--hash"], ["--delay", "2s"],
