@@ -19,7 +19,7 @@ double statistics_typical(double *values, size_t count) {
     if (count == 0)
         return NAN;
     qsort(values, count, sizeof *values, by_value);
-    size_t kept = count - count / 20;
+    size_t kept = count - (count + 10) / 20;
     double sum = 0;
     for (size_t i = 0; i < kept; i++)
         sum += values[i];

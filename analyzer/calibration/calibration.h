@@ -38,11 +38,12 @@
     X(OTHER_PROCESSES, "other-processes") /* that used the GPU meanwhile */
 
 #define MEASURES(X)                                                                                \
-    X(CALL, "call")                 /* the call alone, on an idle GPU */                           \
-    X(TOTAL, "total")               /* the call and a wait for its work */                         \
-    X(DEVICE, "device")             /* from one to the next, when many are queued */               \
-    X(PAIR, "pair")                 /* the same with an empty kernel after each */                 \
-    X(WAITS, "waits")               /* 1 if the call waits for a running kernel, else 0 */         \
+    X(CALL, "call")     /* the call alone, on an idle GPU */                                       \
+    X(TOTAL, "total")   /* the call and a wait for its work */                                     \
+    X(DEVICE, "device") /* from one to the next, when many are queued */                           \
+    X(PAIR, "pair")     /* the same with an empty kernel after each */                             \
+    X(FOLLOW, "follow") /* what it adds to the wait for a kernel that is still running */          \
+    X(WAITS, "waits")   /* 1 if the call waits for a running kernel, else 0 */                     \
     X(TRACING_CALL, "tracing-call") /* what tracing adds to the first three */                     \
     X(TRACING_TOTAL, "tracing-total")                                                              \
     X(TRACING_DEVICE, "tracing-device")                                                            \
@@ -53,7 +54,12 @@
 enum subject { SUBJECTS(SUBJECT_ENUM) SUBJECT_COUNT };
 enum measure { MEASURES(MEASURE_ENUM) MEASURE_COUNT };
 
-enum { CALIBRATION_ROWS = 2048, CURVE_POINTS = 20 };
+enum {
+    CALIBRATION_ROWS = 2048,
+    TRACED_GRAPH_NODES = 20,
+    FOLLOWING_BYTES = 128 << 10,
+    CURVE_POINTS = 20
+};
 
 // Up to about this size, a pageable copy is staged before or after its time on the device. A larger
 // one is staged in pieces meanwhile.

@@ -4,19 +4,26 @@
 
 #include <dlfcn.h>
 #include <math.h>
+#include <string.h>
 #include <time.h>
 
 #define KB INT64_C(1024)
 #define MB (KB * KB)
 
+// A host's speed flips within milliseconds, as its neighbours come and go. So each figure is the
+// mean of many short readings, taken in rounds over all probes.
 enum {
-    ROUNDS = 3,           // passes over all probes, so that a bad moment spoils one reading of each
-    TRACING_ROUNDS = 9,   // more, as the result is a small difference
-    READING_NS = 1500000, // for one reading; the whole takes a few seconds
+    MOST_ROUNDS = 32,
+    FULL_ROUNDS = 3,  // also time what is slow, and whether calls wait
+    SLOW_NS = 300000, // a call that takes longer varies little
+    READING_NS = 400000,
     MAX_SAMPLES = 256,
     QUEUED_OPS = 48,     // well within the driver's queue
     BLOCKER_NS = 400000, // a running kernel, for a call to wait for
 };
+// Rounds go on for this long, which keeps a whole calibration well under ten seconds.
+static const double COSTS_NS = 3.5e9;
+static const double TRACING_NS = 0.8e9;
 
 static const int64_t copy_sizes[] = {
     16,       KB, 4 * KB, 16 * KB, 32 * KB, 64 * KB, 64 * KB + 256, 128 * KB, 256 * KB,
@@ -34,37 +41,38 @@ static const struct probe {
     int64_t queued_up_to; // the largest size to time in a queue, or -1
     int64_t traced_size;  // the size at which to measure tracing's cost, or -1
     enum subject subject;
-    bool may_wait;
+    bool may_wait, completes;
 } probes[] = {
-    {copy_sizes, -1, KB, SUBJECT_UP_PAGEABLE, true},
-    {copy_sizes, 64 * KB, KB, SUBJECT_UP_PAGEABLE_ASYNC, true},
-    {copy_sizes, -1, KB, SUBJECT_UP_PINNED, true},
-    {copy_sizes, RIG_BYTES, KB, SUBJECT_UP_PINNED_ASYNC, false},
-    {copy_sizes, -1, KB, SUBJECT_DOWN_PAGEABLE, false},
-    {copy_sizes, -1, KB, SUBJECT_DOWN_PAGEABLE_ASYNC, false},
-    {copy_sizes, -1, KB, SUBJECT_DOWN_PINNED, false},
-    {copy_sizes, RIG_BYTES, KB, SUBJECT_DOWN_PINNED_ASYNC, false},
-    {device_sizes, RIG_BYTES, 4 * KB, SUBJECT_ON_DEVICE, false},
-    {device_sizes, RIG_BYTES, 4 * KB, SUBJECT_MEMSET, false},
-    {row_widths, -1, -1, SUBJECT_UP_ROWS, false},
-    {row_widths, -1, -1, SUBJECT_DOWN_ROWS, false},
-    {parameter_sizes, 4 * KB, 0, SUBJECT_KERNEL, false},
-    {mapped_sizes, -1, -1, SUBJECT_DEVICE_WRITE, false},
-    {mapped_sizes, -1, -1, SUBJECT_MAPPED_WRITE, false},
-    {node_counts, 100, 20, SUBJECT_GRAPH, false},
-    {node_counts, 20, -1, SUBJECT_GRAPH_MIXED, false},
-    {no_size, -1, 0, SUBJECT_WAIT, false},
-    {no_size, -1, 0, SUBJECT_EVENT, false},
-    {block_sizes, -1, -1, SUBJECT_ALLOCATE, false},
-    {block_sizes, -1, -1, SUBJECT_REGISTER, false},
-    {block_sizes, -1, -1, SUBJECT_HOST_COPY, false},
+    {copy_sizes, -1, KB, SUBJECT_UP_PAGEABLE, true, false},
+    {copy_sizes, 64 * KB, KB, SUBJECT_UP_PAGEABLE_ASYNC, true, false},
+    {copy_sizes, -1, KB, SUBJECT_UP_PINNED, true, true},
+    {copy_sizes, RIG_BYTES, KB, SUBJECT_UP_PINNED_ASYNC, false, false},
+    {copy_sizes, -1, KB, SUBJECT_DOWN_PAGEABLE, false, true},
+    {copy_sizes, -1, KB, SUBJECT_DOWN_PAGEABLE_ASYNC, false, true},
+    {copy_sizes, -1, KB, SUBJECT_DOWN_PINNED, false, true},
+    {copy_sizes, RIG_BYTES, KB, SUBJECT_DOWN_PINNED_ASYNC, false, false},
+    {device_sizes, RIG_BYTES, 4 * KB, SUBJECT_ON_DEVICE, false, false},
+    {device_sizes, RIG_BYTES, 4 * KB, SUBJECT_MEMSET, false, false},
+    {row_widths, -1, -1, SUBJECT_UP_ROWS, false, false},
+    {row_widths, -1, -1, SUBJECT_DOWN_ROWS, false, false},
+    {parameter_sizes, 4 * KB, 0, SUBJECT_KERNEL, false, false},
+    {mapped_sizes, -1, -1, SUBJECT_DEVICE_WRITE, false, false},
+    {mapped_sizes, -1, -1, SUBJECT_MAPPED_WRITE, false, false},
+    {node_counts, 100, TRACED_GRAPH_NODES, SUBJECT_GRAPH, false, false},
+    {node_counts, 20, -1, SUBJECT_GRAPH_MIXED, false, false},
+    {no_size, -1, 0, SUBJECT_WAIT, false, false},
+    {no_size, -1, 0, SUBJECT_EVENT, false, false},
+    {block_sizes, -1, -1, SUBJECT_ALLOCATE, false, false},
+    {block_sizes, -1, -1, SUBJECT_REGISTER, false, false},
+    {block_sizes, -1, -1, SUBJECT_HOST_COPY, false, false},
 };
 
 // One probe at one size, with a reading of each measure from each round.
 struct trial {
     const struct probe *probe;
     int64_t size;
-    double readings[MEASURE_WAITS + 1][TRACING_ROUNDS];
+    double readings[MEASURE_WAITS + 1][MOST_ROUNDS];
+    int rounds;
 };
 
 static double now_ns(void) {
@@ -92,7 +100,8 @@ static void time_alone(struct rig *rig, struct trial *trial, void *stream, int r
 
 // Queues the work behind a kernel that outlasts the queueing, so that only the device is timed.
 static double time_queued(struct rig *rig, const struct trial *trial, int round, bool with_kernel) {
-    int count = (int)fmax(1, fmin(QUEUED_OPS, READING_NS / trial->readings[MEASURE_TOTAL][round]));
+    int count =
+        (int)fmax(1, fmin(QUEUED_OPS, 2 * READING_NS / trial->readings[MEASURE_TOTAL][round]));
     double queueing_ns = count * (2 * trial->readings[MEASURE_CALL][round] + 10000 * with_kernel);
     rig_spin(rig, rig->stream, (uint64_t)queueing_ns + BLOCKER_NS / 4);
     DRIVER(&rig->driver, cuEventRecord, rig->timers[0], rig->stream);
@@ -108,6 +117,22 @@ static double time_queued(struct rig *rig, const struct trial *trial, int round,
     return elapsed_ms * 1e6 / count;
 }
 
+static double time_following(struct rig *rig, const struct trial *trial, void *stream) {
+    enum { PAIRS = 3, SPIN_NS = 40000 };
+    double added_ns = 0;
+    for (int i = 0; i < 2 * PAIRS; i++) {
+        double start = now_ns();
+        rig_spin(rig, stream, SPIN_NS);
+        if (i % 2)
+            rig_issue(rig, trial->probe->subject, trial->size);
+        // A copy that blocks until it is done takes the wait's place.
+        if (i % 2 == 0 || !trial->probe->completes)
+            rig_wait(rig, stream);
+        added_ns += (i % 2 ? 1 : -1) * (now_ns() - start);
+    }
+    return fmax(added_ns / PAIRS, 0);
+}
+
 static bool waits_for_kernel(struct rig *rig, const struct trial *trial, void *stream, int round) {
     double alone_ns = trial->readings[MEASURE_CALL][round];
     // So long a call is held by its own transfer, which cannot start before the kernel ends.
@@ -121,7 +146,8 @@ static bool waits_for_kernel(struct rig *rig, const struct trial *trial, void *s
     return waited;
 }
 
-static void take_readings(struct rig *rig, struct trial *trial, int round) {
+static void take_readings(struct rig *rig, struct trial *trial) {
+    int round = trial->rounds++;
     void *stream = rig_prepare(rig, trial->probe->subject, trial->size);
     // Warm the caches, except for sizes that no cache holds.
     if (trial->size < 64 * MB) {
@@ -133,19 +159,32 @@ static void take_readings(struct rig *rig, struct trial *trial, int round) {
     trial->readings[MEASURE_DEVICE][round] = queued ? time_queued(rig, trial, round, false) : NAN;
     trial->readings[MEASURE_PAIR][round] =
         queued && trial->size <= MB ? time_queued(rig, trial, round, true) : NAN;
+    bool follows = trial->probe->subject <= SUBJECT_MEMSET && (queued || trial->probe->completes) &&
+                   trial->size <= FOLLOWING_BYTES;
+    trial->readings[MEASURE_FOLLOW][round] = follows ? time_following(rig, trial, stream) : NAN;
     trial->readings[MEASURE_WAITS][round] =
-        trial->probe->may_wait ? (double)waits_for_kernel(rig, trial, stream, round) : NAN;
+        trial->probe->may_wait && round < FULL_ROUNDS
+            ? (double)waits_for_kernel(rig, trial, stream, round)
+            : NAN;
 }
 
-static void run_rounds(struct rig *rig, struct trial *trials, int rounds) {
-    for (int round = 0; round < rounds; round++)
+static void run_rounds(struct rig *rig, struct trial *trials, double duration_ns) {
+    double until = now_ns() + duration_ns;
+    for (int round = 0; round < FULL_ROUNDS || (round < MOST_ROUNDS && now_ns() < until); round++)
         FOR_EACH (trial, trials)
-            take_readings(rig, trial, round);
+            if (round < FULL_ROUNDS || trial->readings[MEASURE_TOTAL][0] < SLOW_NS)
+                take_readings(rig, trial);
 }
 
-static double result(struct trial *trial, enum measure measure, int rounds) {
-    double *readings = trial->readings[measure];
-    return isnan(readings[0]) ? NAN : statistics_median(readings, (size_t)rounds);
+// NAN for what the probe does not measure.
+static double result(const struct trial *trial, enum measure measure) {
+    double readings[MOST_ROUNDS];
+    memcpy(readings, trial->readings[measure], sizeof readings);
+    if (isnan(readings[0]))
+        return NAN;
+    if (measure == MEASURE_WAITS || trial->rounds == FULL_ROUNDS)
+        return statistics_median(readings, FULL_ROUNDS);
+    return statistics_typical(readings, (size_t)trial->rounds);
 }
 
 static double time_directions(struct rig *rig, bool up, bool down) {
@@ -165,13 +204,13 @@ static double time_directions(struct rig *rig, bool up, bool down) {
 }
 
 static double measure_duplex(struct rig *rig) {
-    double slowdowns[TRACING_ROUNDS];
-    for (int round = 0; round < TRACING_ROUNDS; round++) {
+    double slowdowns[FULL_ROUNDS];
+    for (int round = 0; round < FULL_ROUNDS; round++) {
         double alone_ns =
             (time_directions(rig, true, false) + time_directions(rig, false, true)) / 2;
         slowdowns[round] = time_directions(rig, true, true) / alone_ns;
     }
-    return statistics_median(slowdowns, TRACING_ROUNDS);
+    return statistics_median(slowdowns, FULL_ROUNDS);
 }
 
 void probes_measure_costs(struct rig *rig, struct calibration *calibration) {
@@ -179,11 +218,11 @@ void probes_measure_costs(struct rig *rig, struct calibration *calibration) {
     for (const struct probe *probe = probes; probe < probes + COUNT_OF(probes); probe++)
         for (const int64_t *size = probe->sizes; *size >= 0; size++)
             arrput(trials, ((struct trial){.probe = probe, .size = *size}));
-    run_rounds(rig, trials, ROUNDS);
+    run_rounds(rig, trials, COSTS_NS);
     FOR_EACH (trial, trials)
         for (enum measure measure = 0; measure <= MEASURE_WAITS; measure++)
             calibration_set(calibration, trial->probe->subject, measure, trial->size,
-                            result(trial, measure, ROUNDS));
+                            result(trial, measure));
     arrfree(trials);
     calibration_set(calibration, SUBJECT_DUPLEX, MEASURE_VALUE, 0, measure_duplex(rig));
 }
@@ -205,13 +244,12 @@ void probes_measure_tracing(struct rig *rig, const char *library, struct calibra
         arrput(plain, trial);
         arrput(traced, trial);
     }
-    run_rounds(rig, plain, TRACING_ROUNDS);
+    run_rounds(rig, plain, TRACING_NS);
     if (start_recorder(library)) {
-        run_rounds(rig, traced, TRACING_ROUNDS);
+        run_rounds(rig, traced, TRACING_NS);
         for (ptrdiff_t i = 0; i < arrlen(plain); i++)
             for (enum measure measure = MEASURE_CALL; measure <= MEASURE_DEVICE; measure++) {
-                double added_ns = result(&traced[i], measure, TRACING_ROUNDS) -
-                                  result(&plain[i], measure, TRACING_ROUNDS);
+                double added_ns = result(&traced[i], measure) - result(&plain[i], measure);
                 calibration_set(calibration, plain[i].probe->subject,
                                 MEASURE_TRACING_CALL + measure, plain[i].size,
                                 added_ns < 0 ? 0 : added_ns);

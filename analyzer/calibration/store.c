@@ -53,22 +53,33 @@ static bool read_json(struct calibration *calibration, json_t *root) {
     return calibration->curves[SUBJECT_KERNEL][MEASURE_CALL].count > 0;
 }
 
-static bool cache_path(char path[PATH_MAX], const char *host, const char *uuid,
-                       int driver_version) {
+static bool cache_path(char path[PATH_MAX], const char *host, const char *gpu, int driver_version) {
     const char *cache = getenv("XDG_CACHE_HOME");
     bool own_folder = cache && cache[0] == '/';
     const char *base = own_folder ? cache : getenv("HOME");
     uint64_t key =
-        trace_hash(uuid, strlen(uuid), trace_hash(host, strlen(host), (uint64_t)driver_version));
+        trace_hash(gpu, strlen(gpu), trace_hash(host, strlen(host), (uint64_t)driver_version));
     return base && snprintf(path, PATH_MAX, "%s%s/gapprof/calibration-%016" PRIx64 ".json", base,
                             own_folder ? "" : "/.cache", key) < PATH_MAX;
 }
 
-static bool read_cache(struct calibration *calibration, const char *host, const char *uuid,
-                       int driver_version) {
+static bool read_cached(struct calibration *calibration, const char *host, const char *gpu,
+                        int driver_version) {
     char path[PATH_MAX];
-    return *uuid && cache_path(path, host, uuid, driver_version) &&
+    return *gpu && cache_path(path, host, gpu, driver_version) &&
            read_json(calibration, json_load_file(path, 0, NULL));
+}
+
+// Another GPU of the same model in the same host will do, except for what it says of its link.
+static bool read_cache(struct calibration *calibration, const char *host,
+                       const struct trace_device *device, int driver_version) {
+    if (read_cached(calibration, host, device->uuid, driver_version))
+        return true;
+    bool found = read_cached(calibration, host, device->name, driver_version);
+    for (enum subject subject = SUBJECT_LINK_GENERATION; subject <= SUBJECT_MAX_LINK_WIDTH;
+         subject++)
+        calibration->curves[subject][MEASURE_VALUE].count = 0;
+    return found;
 }
 
 static struct host_name { char text[HOST_NAME_MAX + 1]; } this_host(void) {
@@ -90,7 +101,7 @@ bool calibration_is_missing(const char *trace_path, struct trace_device *device)
     }
     struct calibration *cached = memory_zeroed(1, sizeof *cached);
     bool missing = recorded_here && trace_read_device(reader, device) && *device->uuid &&
-                   !read_cache(cached, host.text, device->uuid, driver_version);
+                   !read_cache(cached, host.text, device, driver_version);
     free(cached);
     trace_reader_close(reader);
     return missing;
@@ -105,9 +116,9 @@ static void make_folders_for(char *path) {
     }
 }
 
-bool calibration_save(const struct calibration *calibration, char path[PATH_MAX],
-                      struct error *error) {
-    if (!cache_path(path, this_host().text, calibration->device.uuid, calibration->driver_version))
+static bool save_for(const struct calibration *calibration, const char *gpu, char path[PATH_MAX],
+                     struct error *error) {
+    if (!cache_path(path, this_host().text, gpu, calibration->driver_version))
         return error_set(error, STATUS_BAD_INPUT,
                          "cannot keep the calibration: set HOME or XDG_CACHE_HOME");
     make_folders_for(path);
@@ -124,6 +135,12 @@ bool calibration_save(const struct calibration *calibration, char path[PATH_MAX]
     }
     json_decref(root);
     return saved;
+}
+
+bool calibration_save(const struct calibration *calibration, char path[PATH_MAX],
+                      struct error *error) {
+    return save_for(calibration, calibration->device.name, path, error) &&
+           save_for(calibration, calibration->device.uuid, path, error);
 }
 
 static void store_in_trace(const struct calibration *calibration, const char *path) {
@@ -155,7 +172,7 @@ void calibration_for_trace(struct calibration *calibration, const struct model *
     calibration->measured = calibration->curves[SUBJECT_KERNEL][MEASURE_CALL].count > 0;
     FOR_EACH (device, model->devices)
         if (!calibration->measured &&
-            read_cache(calibration, model->host, device->uuid, model->driver_version)) {
+            read_cache(calibration, model->host, device, model->driver_version)) {
             calibration->measured = true;
             store_in_trace(calibration, model->path);
         }

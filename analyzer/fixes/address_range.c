@@ -41,6 +41,8 @@ static int against_range(const void *key, const void *item) {
     return address < range->start ? -1 : address >= range->end;
 }
 
-bool address_set_holds(const struct address_range *set, uint64_t address) {
-    return set && bsearch(&address, set, arrlenu(set), sizeof *set, against_range);
+bool address_set_holds(const struct address_range *set, struct address_range range) {
+    const struct address_range *found =
+        set ? bsearch(&range.start, set, arrlenu(set), sizeof *set, against_range) : NULL;
+    return found && range.end <= found->end;
 }

@@ -23,4 +23,4 @@ void address_set_add(struct address_range **set, struct address_range range);
 void address_set_tidy(struct address_range **set);
 
 // The set is tidy.
-bool address_set_holds(const struct address_range *set, uint64_t address);
+bool address_set_holds(const struct address_range *set, struct address_range range);

@@ -51,7 +51,7 @@ static void chunk_row(struct rewrite *rewrite, struct step **row) {
     FOR_EACH (step, row) {
         // Each piece pays the engine's gap again.
         stage_ns[(*step)->engine] +=
-            (*step)->cost.device_ns + PIECES * ((*step)->cost.gap_ns + (*step)->cost.handover_ns);
+            (*step)->cost.device_ns + PIECES * ((*step)->cost.gap_ns + (*step)->cost.take_ns);
         kernels += step_is_kernel(*step);
     }
     if (kernels == 0 || kernels > MOST_KERNELS || stage_ns[ENGINE_UP] + stage_ns[ENGINE_DOWN] == 0)
@@ -90,6 +90,7 @@ static const char *describe(struct arena *arena, struct tally tally, enum direct
 
 const struct fix fix_chunk = {
     .name = "chunk",
+    .restructures = true,
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "Async copies, with the pieces on several streams",

@@ -61,6 +61,7 @@ struct fix {
     // dialect that has no words, the fix is not offered.
     const char *how[DIALECT_COUNT];
     const char *condition; // what must hold that a trace cannot show, or NULL
+    bool restructures;     // it is much more work than changing a call
 };
 
 #define FIX_DECLARATION(identifier, name) extern const struct fix fix_##name;

@@ -84,9 +84,8 @@ static void apply(struct rewrite *rewrite) {
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)direction;
-    return arena_printf(
-        arena, "launch each %s calls, which follow each other without a wait, as one graph",
-        format_count(llround(tally.steps / tally.groups)).text);
+    return arena_printf(arena, "launch the %s calls that come in a row as one graph",
+                        format_count(llround(tally.steps / tally.groups)).text);
 }
 
 const struct fix fix_graph = {

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+// What larger results cost a kernel depends on how it writes them, which a trace does not show.
+enum { MOST_BYTES = 16384 };
+
 // A row is a kernel and the small downloads after it, perhaps with a wait between them.
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
     if (arrlen(row) == 0)
@@ -20,6 +23,11 @@ static void make_wait(struct rewrite *rewrite, struct step *step) {
 }
 
 static void map_row(struct rewrite *rewrite, struct step **row) {
+    int64_t row_bytes = 0;
+    FOR_EACH (step, row)
+        row_bytes += (*step)->size_bytes;
+    if (row_bytes > MOST_BYTES)
+        return;
     const struct calibration *calibration = rewrite->prices->calibration;
     bool waited = false;
     int64_t size_bytes = 0;

@@ -125,6 +125,7 @@ static const char *describe(struct arena *arena, struct tally tally, enum direct
 
 const struct fix fix_overlap = {
     .name = "overlap",
+    .restructures = true,
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "Async copies, and a set of buffers for each stream",

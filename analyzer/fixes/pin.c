@@ -18,8 +18,9 @@ static void apply(struct rewrite *rewrite) {
         if (!(step_is_upload(copy) || step_is_download(copy)) || copy->memory != MEMORY_PAGEABLE)
             continue;
         // Pinning a buffer changes its copies at other lines too.
-        if (!rewrite_wants(rewrite, &copy, 1) &&
-            !address_set_holds(rewrite->pinned, step_is_upload(copy) ? copy->src : copy->dst))
+        struct address_range host =
+            address_range_of(step_is_upload(copy) ? copy->src : copy->dst, copy->size_bytes);
+        if (!rewrite_wants(rewrite, &copy, 1) && !address_set_holds(rewrite->pinned, host))
             continue;
         rewrite_note(rewrite, &copy, 1, NULL);
         float strided_ns = copy->strided ? copy->cost.device_ns : 0;

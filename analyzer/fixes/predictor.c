@@ -14,6 +14,8 @@ static const struct uncertainty CALIBRATED = {0.3, 0.1};
 static const struct uncertainty BUILT_IN = {0.5, 0.35};
 // The model's own simplifications, as a share of a saving.
 static const double MODEL_ERROR = 0.05;
+// Two runs of one program differ about this much.
+static const double RUN_TO_RUN = 0.05;
 // A grid keeps the GPU busy long before it fills every thread slot. When depends on the kernel.
 static const double SATURATIONS[SCENARIO_COUNT] = {4, 16, 1};
 
@@ -186,6 +188,13 @@ struct saving predictor_saving(struct predictor *predictor, const struct plan *p
     for (int id = 0; id < scenarios; id++)
         saved_ns[id] -= once_ns * pow(predictor->scenarios[id].price, 3);
     return bound(predictor, saved_ns, scenarios);
+}
+
+int64_t predictor_spread_ns(const struct predictor *predictor, int64_t predicted_ns) {
+    double tracing_share =
+        (predictor->baselines_ns[SCENARIO_CHEAP] - predictor->baselines_ns[SCENARIO_COSTLY]) / 2 /
+        predictor->baselines_ns[SCENARIO_LIKELY];
+    return llround(hypot(tracing_share, RUN_TO_RUN) * (double)predicted_ns);
 }
 
 void predictor_survey(struct predictor *predictor, const struct plan *plan,

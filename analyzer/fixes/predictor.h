@@ -41,6 +41,9 @@ const struct time_split *predictor_longest(const struct ledger *ledger);
 struct saving predictor_saving(struct predictor *predictor, const struct plan *plan, bool ranged,
                                struct survey *surveys);
 
+// How far the untraced time of a run may be from a time that is predicted for it.
+int64_t predictor_spread_ns(const struct predictor *predictor, int64_t predicted_ns);
+
 // Fills in the surveys without replaying anything.
 void predictor_survey(struct predictor *predictor, const struct plan *plan, struct survey *surveys);
 void surveys_release(struct survey *surveys);

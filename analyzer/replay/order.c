@@ -65,7 +65,7 @@ void order_add(struct order *order, const struct step *step, double end_ns) {
         *stream = later(*stream, order->events[step->event]);
     if (step->engine == ENGINE_NONE || !device)
         return;
-    *stream = later((struct finish){end_ns, step->cost.handover_ns, step->engine}, *stream);
+    *stream = later((struct finish){end_ns, step->cost.give_ns, step->engine}, *stream);
     device->all = later(device->all, *stream);
     struct script_stream kind = order->script->streams[step->stream];
     if (kind.legacy)

@@ -4,10 +4,12 @@
 
 #include "analyzer/replay/script.h"
 
+#include <math.h>
+
 // The end of some work, and what handing over from it costs.
 struct finish {
     double end_ns;
-    float handover_ns;
+    float give_ns;
     enum engine engine;
 };
 
@@ -31,7 +33,10 @@ void order_add(struct order *order, const struct step *step, double end_ns);
 
 // The least time between that work and this step's operation.
 static inline float order_gap_ns(struct finish before, const struct step *step) {
-    float handover_ns =
-        before.handover_ns > step->cost.handover_ns ? before.handover_ns : step->cost.handover_ns;
-    return step->cost.gap_ns + (before.engine == step->engine ? 0 : handover_ns);
+    if (before.engine == step->engine)
+        return step->cost.gap_ns;
+    // Between two copy engines, giving and taking happen at once.
+    float take_ns = step->cost.take_ns;
+    return step->cost.gap_ns + (take_ns > 0 && before.give_ns > 0 ? fmaxf(take_ns, before.give_ns)
+                                                                  : take_ns + before.give_ns);
 }

@@ -4,8 +4,8 @@
 
 // A graph's kernels follow each other this closely.
 static const double GRAPH_GAP_NS = 60;
-// Handing over between engines was timed up to this size.
-static const int64_t LARGEST_PAIR_BYTES = 1 << 20;
+// The driver sends a pageable upload up to this size among its commands, with no copy engine.
+static const int64_t INLINED_BYTES = 65536;
 // Speed differs between runs for fixed costs, and hardly for what the link carries.
 static const double FIXED_COST_NS = 20000;
 
@@ -38,12 +38,24 @@ double price_transfer_ns(const struct calibration *calibration, enum direction d
                      size_bytes);
 }
 
-static double handover_ns(const struct calibration *calibration, enum subject subject,
-                          int64_t size) {
-    size = min_i64(size, LARGEST_PAIR_BYTES);
+// What a copy or memset costs beyond its own time when it comes after a kernel. `unhidden_ns` is
+// the part of its tail that a wait for the kernel would not have had.
+static double take_ns(const struct calibration *calibration, enum subject subject,
+                      enum subject queued, int64_t size, double unhidden_ns) {
+    size = min_i64(size, FOLLOWING_BYTES);
+    return fmax(calibration_at(calibration, subject, MEASURE_FOLLOW, size) -
+                    calibration_at(calibration, queued, MEASURE_DEVICE, size) - unhidden_ns,
+                -queue_gap_ns(calibration, queued));
+}
+
+// The rest of what alternating with kernels costs.
+static double give_ns(const struct calibration *calibration, enum subject subject, int64_t size) {
+    size = min_i64(size, FOLLOWING_BYTES);
     double apart_ns = calibration_at(calibration, subject, MEASURE_DEVICE, size) +
                       calibration_at(calibration, SUBJECT_KERNEL, MEASURE_DEVICE, 0);
-    return fmax(calibration_at(calibration, subject, MEASURE_PAIR, size) - apart_ns, 0) / 2;
+    return fmax(calibration_at(calibration, subject, MEASURE_PAIR, size) - apart_ns -
+                    take_ns(calibration, subject, subject, size, 0),
+                0);
 }
 
 // The recorder's own time and what falls between calls are taken from the host time instead.
@@ -71,17 +83,23 @@ static struct price price_operation(const struct calibration *calibration, enum 
                            WAKE_NS),
         .device_ns = (float)running_ns,
         .gap_ns = (float)queue_gap_ns(calibration, queued),
-        .handover_ns = (float)handover_ns(calibration, queued, size),
     };
+    if (subject != SUBJECT_KERNEL && subject != SUBJECT_GRAPH) {
+        price.cost.take_ns = (float)take_ns(calibration, queued, queued, size, 0);
+        price.cost.give_ns = (float)give_ns(calibration, queued, size);
+    }
     return price;
 }
 
 static struct price price_copy(const struct calibration *calibration, const struct step *step) {
     bool blocking = !(step->traits & API_ASYNC);
     enum subject subject = calibration_copy_subject(step->direction, step->memory, blocking);
-    enum subject queued = calibration_copy_subject(step->direction, MEMORY_PINNED, false);
-    struct price price = price_operation(calibration, subject, queued, step->size_bytes);
     bool pageable = step->memory == MEMORY_PAGEABLE;
+    bool inlined =
+        pageable && step->direction == DIRECTION_H2D && step->size_bytes <= INLINED_BYTES;
+    enum subject queued =
+        calibration_copy_subject(step->direction, inlined ? MEMORY_PAGEABLE : MEMORY_PINNED, false);
+    struct price price = price_operation(calibration, subject, queued, step->size_bytes);
     if (step->direction == DIRECTION_H2D && pageable) {
         if (calibration_at(calibration, subject, MEASURE_WAITS, step->size_bytes) > 0.5)
             price.blocking = BLOCKS_BEFORE;
@@ -91,6 +109,11 @@ static struct price price_copy(const struct calibration *calibration, const stru
         price.cost.tail_ns = price.cost.call_ns - submitted.lead_ns - price.cost.device_ns;
         price.cost.lead_ns = submitted.lead_ns;
         price.cost.call_ns = 0;
+        if (step->size_bytes <= FOLLOWING_BYTES)
+            price.cost.take_ns = (float)take_ns(calibration, subject, queued, step->size_bytes,
+                                                price.cost.tail_ns - WAKE_NS);
+        // The host sees it end before the next operation is issued.
+        price.cost.give_ns = 0;
         price.tracing.lead_ns = price.tracing.call_ns;
     }
     return price;
@@ -104,7 +127,14 @@ static struct price price_graph(const struct calibration *calibration, int64_t n
         calibration_at(calibration, SUBJECT_GRAPH, MEASURE_DEVICE, nodes) - running_ns, 0);
     price.cost.lead_ns = (float)(calibration_at(calibration, SUBJECT_GRAPH, MEASURE_TOTAL, nodes) -
                                  running_ns - WAKE_NS);
-    price.cost.handover_ns = 0;
+    // Tracing a graph costs something for each node, and on the device that is inside the graph.
+    float scale = (float)nodes / TRACED_GRAPH_NODES;
+    float device_ns = price.tracing.gap_ns * scale;
+    price.tracing = (struct cost){
+        .call_ns = price.tracing.call_ns * scale,
+        .lead_ns = fmaxf(price.tracing.lead_ns * scale - device_ns, 0),
+        .device_ns = device_ns,
+    };
     return price;
 }
 
@@ -129,9 +159,7 @@ static struct price look_up(const struct calibration *calibration, const struct 
         return price_operation(calibration, SUBJECT_MEMSET, SUBJECT_MEMSET, step->size_bytes);
     if (step->action == API_GRAPH_LAUNCH)
         return price_graph(calibration, step->size_bytes);
-    struct price price = price_operation(calibration, SUBJECT_KERNEL, SUBJECT_KERNEL, 0);
-    price.cost.handover_ns = 0;
-    return price;
+    return price_operation(calibration, SUBJECT_KERNEL, SUBJECT_KERNEL, 0);
 }
 
 struct price price_of(struct price_list *prices, const struct step *step) {

@@ -15,12 +15,13 @@ enum blocking {
 
 // A call without any waiting in it. The replay works the waiting out again.
 struct cost {
-    float call_ns;     // the least that the call takes
-    float lead_ns;     // from the call's start to its operation's, on an idle GPU
-    float device_ns;   // the operation
-    float tail_ns;     // from the end of the work that it blocks for to its return
-    float gap_ns;      // the least between an operation and this one in a stream
-    float handover_ns; // added to that where one of the two runs on another engine
+    float call_ns;   // the least that the call takes
+    float lead_ns;   // from the call's start to its operation's, on an idle GPU
+    float device_ns; // the operation
+    float tail_ns;   // from the end of the work that it blocks for to its return
+    float gap_ns;    // the least between an operation and this one in a stream
+    float take_ns;   // added to that after an operation on another engine
+    float give_ns;   // added to the next one's if that runs on another engine
 };
 
 struct step {
@@ -67,7 +68,7 @@ struct script {
     struct step *steps; // in the order of the trace
     struct script_stream *streams;
     uint32_t *first_steps; // of each thread
-    double speed;          // how much slower its small calls were than the calibration's
+    double speed;          // how much slower its host is than that of the built-in figures
 };
 
 void script_copy(struct script *copy, const struct script *script);

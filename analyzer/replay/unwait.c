@@ -6,6 +6,7 @@
 #include "analyzer/replay/transcribe.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     NEIGHBOURS = 8,     // operations on each side that are checked for overlap
@@ -91,8 +92,9 @@ static struct alignment align(const struct script *script, const struct recorded
         double call_ns = price->cost.call_ns + price->tracing.call_ns;
         bool plain = price->blocking != BLOCKS_AFTER && step->size_bytes <= SMALL_BYTES &&
                      step->action != API_GRAPH_LAUNCH && !step->strided;
-        bool found_idle = busy_until_ns + JITTER_NS / 2.0 < times[i].op_start_ns &&
-                          (price->blocking == BLOCKS_NOT || busy_until_ns < times[i].start_ns);
+        bool found_idle =
+            busy_until_ns + JITTER_NS / 2.0 < times[i].op_start_ns &&
+            busy_until_ns < (price->blocking == BLOCKS_NOT ? times[i].end_ns : times[i].start_ns);
         if (plain && found_idle && call_ns > 0) {
             arrput(speeds, (times[i].end_ns - times[i].start_ns) / call_ns);
             arrput(skews, price->cost.lead_ns + price->tracing.lead_ns - call_ns -
@@ -166,11 +168,21 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
     step->cost.tail_ns = (float)(times.end_ns - times.op_end_ns);
 }
 
-// Tracing a graph costs the device something for each node, which shows in the graph's own time.
-static void spread_graph_tracing(struct step *step) {
-    enum { CALIBRATED_NODES = 20 };
-    step->tracing.device_ns = step->tracing.gap_ns * (float)step->size_bytes / CALIBRATED_NODES;
-    step->tracing.gap_ns = 0;
+// The calibration calls the driver. A runtime call passes through the callbacks once more.
+static void add_runtime_layer(const struct model *model, const struct calibration *calibration,
+                              const struct step *step, struct cost *tracing) {
+    if (strncmp(model->sites[step->site].api_name, "cuda", strlen("cuda")) != 0)
+        return;
+    float layer_ns = (float)calibration_value(calibration, SUBJECT_BETWEEN_CALLS);
+    tracing->call_ns += layer_ns;
+    tracing->lead_ns += layer_ns;
+}
+
+// On a slower host, tracing is slower too.
+static struct cost tracing_at_speed(struct cost tracing, double speed) {
+    tracing.call_ns *= (float)speed;
+    tracing.lead_ns *= (float)speed;
+    return tracing;
 }
 
 void unwait(struct script *script, const struct model *model,
@@ -183,9 +195,12 @@ void unwait(struct script *script, const struct model *model,
         times[i] =
             recorded_times(model, &script->steps[i], model->calls[script->steps[0].call].start_ns);
         prices[i] = price_of(&price_list, &script->steps[i]);
+        add_runtime_layer(model, calibration, &script->steps[i], &prices[i].tracing);
     }
     struct alignment alignment = align(script, times, prices);
-    script->speed = alignment.speed;
+    // On the calibrated machine, a difference comes from the calls' context and says little of
+    // others.
+    script->speed = calibration->measured ? 1 : alignment.speed;
 
     struct order order;
     order_start(&order, script, arrlenu(model->devices));
@@ -197,10 +212,9 @@ void unwait(struct script *script, const struct model *model,
         times[i].op_end_ns += alignment.skew_ns;
         times[i].contended_until_ns += alignment.skew_ns;
         step->cost = prices[i].cost;
-        step->tracing = prices[i].tracing;
+        step->tracing = tracing_at_speed(prices[i].tracing, alignment.speed);
         step->blocking = waits_for_device(step) ? BLOCKS_BEFORE : prices[i].blocking;
-        if (step->action == API_GRAPH_LAUNCH)
-            spread_graph_tracing(step);
+
         struct finish before = order_before(&order, step);
         if (step->engine == ENGINE_NONE)
             unwait_host_call(step, times[i], before.end_ns);

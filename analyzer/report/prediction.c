@@ -64,8 +64,15 @@ static void predict(struct prediction *prediction, struct predictor *predictor) 
     prediction->traced_ns = max_i64(prediction->traced_ns, predictor->traced_ns);
     prediction->baseline_ns = max_i64(prediction->baseline_ns, baseline_ns);
     prediction->predicted_ns = max_i64(prediction->predicted_ns, baseline_ns - saving.saving_ns);
-    prediction->low_ns = max_i64(prediction->low_ns, baseline_ns - saving.high_ns);
-    prediction->high_ns = max_i64(prediction->high_ns, baseline_ns - saving.low_ns);
+    // The saving and the time that it is taken from err independently.
+    int64_t predicted_ns = baseline_ns - saving.saving_ns;
+    double spread_ns = (double)predictor_spread_ns(predictor, predicted_ns);
+    prediction->low_ns = max_i64(
+        prediction->low_ns,
+        predicted_ns - llround(hypot(spread_ns, (double)(saving.high_ns - saving.saving_ns))));
+    prediction->high_ns = max_i64(
+        prediction->high_ns,
+        predicted_ns + llround(hypot(spread_ns, (double)(saving.saving_ns - saving.low_ns))));
     surveys_release(surveys);
     plan_release(&plan);
 }

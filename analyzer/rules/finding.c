@@ -3,11 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// A fix is offered alone, which is less work, if that brings this much of what it does with help.
-static const double ALONE_IS_ENOUGH = 0.6;
-// With help, it has to add this share of the window to what the help saves by itself.
-static const double LEAST_ADDED_SHARE = 0.02;
-
 void finding_release(struct finding *finding) {
     FOR_EACH (offer, finding->offers)
         plan_release(&offer->plan);
@@ -94,30 +89,6 @@ static struct offer try_fix(struct review *review, const struct finding *finding
     return offer;
 }
 
-static bool adds_to_its_help(struct review *review, const struct finding *finding,
-                             struct offer *offer) {
-    struct plan plan = plan_of(review, finding, offer->with);
-    int64_t help_ns = max_i64(predictor_saving(review->predictor, &plan, false, NULL).saving_ns, 0);
-    plan_release(&plan);
-    offer->mostly_with = help_ns > offer->saving.saving_ns / 2;
-    return (double)(offer->saving.saving_ns - help_ns) >=
-           LEAST_ADDED_SHARE * (double)review->predictor->baseline_ns;
-}
-
-// The better of the fix alone and the fix with help.
-static struct offer choose_offer(struct review *review, const struct finding *finding,
-                                 enum fix_id fix, unsigned helpers) {
-    struct offer helped = try_fix(review, finding, fix, helpers);
-    if (!helped.with || helped.tally.steps == 0)
-        return helped;
-    struct offer alone = try_fix(review, finding, fix, 0);
-    bool needs_help =
-        (double)alone.saving.saving_ns < ALONE_IS_ENOUGH * (double)helped.saving.saving_ns &&
-        adds_to_its_help(review, finding, &helped);
-    plan_release(needs_help ? &alone.plan : &helped.plan);
-    return needs_help ? helped : alone;
-}
-
 static void put_in_words(struct review *review, const struct finding *finding,
                          struct offer *offer) {
     enum dialect dialect = finding_dialect(review, finding);
@@ -127,12 +98,25 @@ static void put_in_words(struct review *review, const struct finding *finding,
     const char *how = fix_how(fix, dialect);
     offer->change = *how ? arena_printf(review->arena, "%s: %s", what, how) : what;
     offer->condition = fix->condition;
+    // What `async` asks of the buffer covers what `pin` does.
+    unsigned stated =
+        (offer->with | 1U << offer->fix) & FIX(ASYNC) ? offer->with & ~FIX(PIN) : offer->with;
     for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
-        if (offer->with & (1U << helper) && fixes[helper]->condition)
+        if (stated & (1U << helper) && fixes[helper]->condition)
             offer->condition = offer->condition
                                    ? arena_printf(review->arena, "%s; %s", offer->condition,
                                                   fixes[helper]->condition)
                                    : fixes[helper]->condition;
+}
+
+static struct offer *add_offer(struct review *review, struct finding *finding, struct offer offer) {
+    if (offer.tally.steps == 0) {
+        plan_release(&offer.plan);
+        return NULL;
+    }
+    put_in_words(review, finding, &offer);
+    arrput(finding->offers, offer);
+    return &arrlast(finding->offers);
 }
 
 struct offer *finding_offer(struct review *review, struct finding *finding, enum fix_id fix,
@@ -143,14 +127,10 @@ struct offer *finding_offer(struct review *review, struct finding *finding, enum
     for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
         if (!fix_how(fixes[helper], dialect))
             helpers &= ~(1U << helper);
-    struct offer offer = choose_offer(review, finding, fix, helpers);
-    if (offer.tally.steps == 0) {
-        plan_release(&offer.plan);
-        return NULL;
-    }
-    put_in_words(review, finding, &offer);
-    arrput(finding->offers, offer);
-    return &arrlast(finding->offers);
+    struct offer *offer = add_offer(review, finding, try_fix(review, finding, fix, helpers));
+    if (offer && offer->with)
+        add_offer(review, finding, try_fix(review, finding, fix, 0));
+    return offer ? &arrlast(finding->offers) : NULL;
 }
 
 void finding_offer_expected(struct review *review, struct finding *finding, enum fix_id fix) {

@@ -13,8 +13,7 @@ struct offer {
     struct saving saving; // UNKNOWN for advice, and without device activity
     struct tally tally;
     const char *change, *condition, *doubt;
-    bool expected;    // people try it, so it is listed even if it gains nothing
-    bool mostly_with; // the fixes that it needs bring most of its saving
+    bool expected; // people try it, so it is listed even if it gains nothing
     bool gains_nothing;
     bool suggested;
 };
@@ -47,9 +46,8 @@ void finding_release(struct finding *finding);
 void finding_say(struct review *review, struct finding *finding, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-// Replays a fix at the finding's sites, and offers it if it changes anything there. Of the fixes
-// in `helpers`, it takes along those that it needs to be worth much. Returns the offer, which is
-// valid until the next, or NULL.
+// Replays a fix at the finding's sites, and offers it if it changes anything there: alone, and
+// with those of the `helpers` that apply. Returns the last offer, valid until the next, or NULL.
 struct offer *finding_offer(struct review *review, struct finding *finding, enum fix_id fix,
                             unsigned helpers);
 

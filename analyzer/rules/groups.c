@@ -26,6 +26,32 @@ static void link_neighbours(const struct review *review, const bool *members, ui
     }
 }
 
+struct owned_range {
+    struct address_range range;
+    uint32_t site;
+};
+
+static int by_start(const void *a, const void *b) {
+    return COMPARE(((const struct owned_range *)a)->range.start,
+                   ((const struct owned_range *)b)->range.start);
+}
+
+static void link_buffers(const struct buffers *buffers, const bool *members, uint32_t *links) {
+    struct owned_range *ranges = NULL;
+    for (uint32_t site = 0; site < buffers->site_count; site++)
+        if (members[site])
+            FOR_EACH (range, buffers->pageable[site])
+                arrput(ranges, ((struct owned_range){*range, site}));
+    SORT(ranges, by_start);
+    const struct owned_range *furthest = ranges;
+    FOR_EACH (owned, ranges) {
+        if (owned->range.start < furthest->range.end)
+            site_links_join(links, furthest->site, owned->site);
+        furthest = owned->range.end > furthest->range.end ? owned : furthest;
+    }
+    arrfree(ranges);
+}
+
 // Replaces the suspects with the sites that the rule's fixes rewrite when applied to them.
 static void link_rewritten(const struct review *review, const struct rule *rule, bool *members,
                            uint32_t *links) {
@@ -119,10 +145,12 @@ struct finding *groups_find(const struct review *review, const struct rule *rule
         any |= members[site];
     }
     uint32_t *links = site_links_create(site_count);
-    if (any && rule->grouping == GROUP_NEIGHBOURS)
-        link_neighbours(review, members, links);
-    else if (any && rule->grouping == GROUP_REWRITTEN)
+    if (any && rule->patterns)
         link_rewritten(review, rule, members, links);
+    if (rule->grouping == GROUP_NEIGHBOURS || rule->grouping == GROUP_BUFFERS)
+        link_neighbours(review, members, links);
+    if (rule->grouping == GROUP_BUFFERS && review->predictor)
+        link_buffers(&review->predictor->buffers, members, links);
     struct finding *findings = any ? collect(review, rule, members, links) : NULL;
     free(links);
     free(members);

@@ -22,7 +22,7 @@ static void examine(struct review *review, struct finding *finding) {
 const struct rule rule_launch_bound = {
     .name = "launch-bound",
     .suspects = suspects,
-    .grouping = GROUP_REWRITTEN,
+    .grouping = GROUP_ALL,
     .patterns = FIX(GRAPH),
     .examine = examine,
     .pieces = PIECE(IDLE),

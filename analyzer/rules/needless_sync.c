@@ -22,7 +22,7 @@ static void examine(struct review *review, struct finding *finding) {
 const struct rule rule_needless_sync = {
     .name = "needless-sync",
     .suspects = suspects,
-    .grouping = GROUP_REWRITTEN,
+    .grouping = GROUP_ALL,
     .patterns = FIX(DROP),
     .examine = examine,
     .pieces = PIECE(IDLE),

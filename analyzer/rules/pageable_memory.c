@@ -4,10 +4,15 @@
 
 #include <math.h>
 
+// A line whose calls take less of the window would only blur a finding that it shares a buffer
+// with.
+static const double LEAST_SHARE = 0.001;
+
 static bool suspects(const struct review *review, const struct site *site,
                      const struct profile *profile) {
     // Many small copies are fixed cost first, and their own rule weighs pinning against the rest.
     return site_crosses_link(site) && profile->pageable_calls > 0 &&
+           (double)profile->call_ns >= LEAST_SHARE * (double)review->window_ns &&
            !rule_small_transfers.suspects(review, site, profile);
 }
 
@@ -72,7 +77,7 @@ static void examine(struct review *review, struct finding *finding) {
 const struct rule rule_pageable_memory = {
     .name = "pageable-memory",
     .suspects = suspects,
-    .grouping = GROUP_NEIGHBOURS,
+    .grouping = GROUP_BUFFERS,
     .examine = examine,
     .pieces = PIECE(EXCESS) | PIECE(IDLE),
     .at_startup = true,

@@ -23,7 +23,8 @@ enum { MANY_CALLS = 10, REPEATED_CALLS = 3 };
 
 enum grouping {
     GROUP_NEIGHBOURS, // copies that follow each other, unless they go opposite ways
-    GROUP_REWRITTEN,  // whatever the rule's `patterns` rewrite together, suspect or not
+    GROUP_BUFFERS,    // those, and copies of the same pageable memory
+    GROUP_REWRITTEN,  // whatever the rule's `patterns` rewrite together
     GROUP_ALL,
 };
 
@@ -32,7 +33,8 @@ struct rule {
     bool (*suspects)(const struct review *review, const struct site *site,
                      const struct profile *profile);
     enum grouping grouping;
-    unsigned patterns, helpers; // fixes, for GROUP_REWRITTEN
+    // If there are any, the sites are those that these fixes rewrite when applied to the suspects.
+    unsigned patterns, helpers;
     // Gives the finding its title, evidence and offers. Without an offer it is dropped.
     void (*examine)(struct review *review, struct finding *finding);
     unsigned pieces;   // the time that it claims

@@ -9,6 +9,8 @@ static const double ADVICE_HEADLINE_SHARE =
     0.1; // advice promises no saving, so it needs more cause
 // A finding that better ones have left less than this of its time is their story.
 static const double LEAST_OWN_SHARE = 0.25;
+// A fix that is more work has to save this many times what the best simple one does.
+static const double WORTH_THE_WORK = 1.25;
 // Each costs a replay, and so many fixes are more than anyone makes at once.
 enum { MOST_COMBINED = 16 };
 
@@ -42,6 +44,50 @@ static int by_saving(const void *a, const void *b) {
     return x_ns != y_ns ? COMPARE(y_ns, x_ns) : COMPARE(x->sites[0], y->sites[0]);
 }
 
+static bool share_a_site(const struct finding *a, const struct finding *b) {
+    FOR_EACH (site, a->sites)
+        if (finding_has_site(b, *site))
+            return true;
+    return false;
+}
+
+static void remove_offer(struct finding *finding, ptrdiff_t index) {
+    plan_release(&finding->offers[index].plan);
+    arrdel(finding->offers, index);
+}
+
+static bool is_simple(const struct offer *offer) {
+    return !is_replayed(offer) || (!offer->with && !fixes[offer->fix]->restructures);
+}
+
+// The best simple fix that is offered for any of the finding's sites.
+static int64_t best_simple_ns(const struct finding *findings, const struct finding *finding) {
+    int64_t best_ns = 0;
+    FOR_EACH (other, findings)
+        FOR_EACH (offer, other->offers)
+            if (is_simple(offer) && !offer->doubt && offer->saving.saving_ns > best_ns &&
+                share_a_site(finding, other))
+                best_ns = offer->saving.saving_ns;
+    return best_ns;
+}
+
+// A fix with helpers comes just before the same fix alone, if that changes anything. One stays.
+static void prefer_simple(struct finding *findings, struct finding *finding) {
+    double bar_ns = WORTH_THE_WORK * (double)best_simple_ns(findings, finding);
+    for (ptrdiff_t i = arrlen(finding->offers) - 1; i >= 0; i--) {
+        const struct offer *offer = &finding->offers[i];
+        if (is_simple(offer))
+            continue;
+        const struct offer *alone =
+            i + 1 < arrlen(finding->offers) && offer[1].fix == offer->fix ? offer + 1 : NULL;
+        if ((double)offer->saving.saving_ns <
+            fmax(bar_ns, alone ? WORTH_THE_WORK * (double)alone->saving.saving_ns : 0))
+            remove_offer(finding, i);
+        else if (alone)
+            remove_offer(finding, i + 1);
+    }
+}
+
 struct candidate {
     struct offer *offer;
 };
@@ -69,6 +115,10 @@ static struct saving combine(struct review *review, struct finding *findings) {
                                 ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
                                 : offer->saving.saving_ns;
         offer->suggested = share_of(review, saving_ns - together_ns) >= HEADLINE_SHARE;
+        if (offer->suggested && saving_ns - together_ns > 2 * offer->saving.saving_ns)
+            offer->change = arena_printf(review->arena,
+                                         "%s. After the other suggested fixes, it saves about %s",
+                                         offer->change, format_time(saving_ns - together_ns).text);
         if (offer->suggested) {
             plan_add_plan(&together, review->model, &offer->plan);
             together_ns = saving_ns;
@@ -90,19 +140,10 @@ static bool weed(const struct review *review, struct finding *finding) {
         offer->gains_nothing = is_replayed(offer) && !offer->suggested &&
                                share_of(review, offer->saving.saving_ns) < NOTHING_SHARE;
         useful |= !offer->gains_nothing;
-        if (offer->gains_nothing && !offer->expected) {
-            plan_release(&offer->plan);
-            arrdel(finding->offers, i);
-        }
+        if (offer->gains_nothing && !offer->expected)
+            remove_offer(finding, i);
     }
     return useful;
-}
-
-static bool share_a_site(const struct finding *a, const struct finding *b) {
-    FOR_EACH (site, a->sites)
-        if (finding_has_site(b, *site))
-            return true;
-    return false;
 }
 
 static struct offer *offer_of(const struct finding *finding, enum fix_id fix) {
@@ -113,10 +154,11 @@ static struct offer *offer_of(const struct finding *finding, enum fix_id fix) {
 }
 
 // The fixes live on as the winner's alternatives.
-static void fold_into(struct finding *winner, struct finding *loser) {
+static void fold_into(const struct review *review, struct finding *winner, struct finding *loser) {
     FOR_EACH (offer, loser->offers) {
         struct offer *same = offer_of(winner, offer->fix);
-        if (same && (same->suggested || !offer->suggested)) {
+        bool minor = share_of(review, offer->saving.saving_ns) < HEADLINE_SHARE || offer->doubt;
+        if (!offer->suggested && (same || minor)) {
             plan_release(&offer->plan);
             continue;
         }
@@ -126,15 +168,17 @@ static void fold_into(struct finding *winner, struct finding *loser) {
 }
 
 // A fix that owes most of its saving to its helpers belongs where those are offered.
-static void fold_into_helpers(struct finding *findings, struct finding *finding) {
+static void fold_into_helpers(const struct review *review, struct finding *findings,
+                              struct finding *finding) {
+    unsigned helpers = ~0U;
     FOR_EACH (offer, finding->offers)
-        if (!offer->mostly_with)
-            return;
+        helpers &= offer->with;
     FOR_EACH (other, findings)
         FOR_EACH (offer, other->offers)
-            if (finding->offers && other != finding &&
-                (finding->offers[0].with & 1U << offer->fix) && share_a_site(finding, other)) {
-                fold_into(other, finding);
+            if (finding->offers && (helpers & 1U << offer->fix) &&
+                offer->saving.saving_ns > finding_saving_ns(finding) / 2 &&
+                share_a_site(finding, other)) {
+                fold_into(review, other, finding);
                 return;
             }
 }
@@ -162,7 +206,7 @@ static void claim_or_fold(struct review *review, struct finding *findings,
     FOR_EACH (other, findings)
         if (taken && other->offers && other->cost_ns > 0 &&
             (other->rule->pieces & finding->rule->pieces) && share_a_site(finding, other)) {
-            fold_into(other, finding);
+            fold_into(review, other, finding);
             return;
         }
     finding->cost_ns = claim(finding, review->profiles, true);
@@ -190,7 +234,7 @@ static bool is_headline(const struct review *review, const struct finding *findi
 
 static void share_out_time(struct review *review, struct finding *findings) {
     FOR_EACH (finding, findings)
-        fold_into_helpers(findings, finding);
+        fold_into_helpers(review, findings, finding);
     for (int first = 1; first >= 0; first--)
         FOR_EACH (finding, findings)
             if (arrlen(finding->offers) > 0 && finding->rule->claims_first == first)
@@ -199,6 +243,8 @@ static void share_out_time(struct review *review, struct finding *findings) {
 
 struct saving settle_findings(struct review *review, struct finding **findings) {
     struct saving together = {UNKNOWN, UNKNOWN, UNKNOWN};
+    FOR_EACH (finding, *findings)
+        prefer_simple(*findings, finding);
     if (review->predictor)
         together = combine(review, *findings);
     FOR_EACH (finding, *findings) {
