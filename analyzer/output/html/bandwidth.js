@@ -7,7 +7,7 @@ import { formatCount, formatRate, formatSize } from "./format.js";
 /** @typedef {{ bytes: number, rate: number }} Point */
 /** @typedef {Point & { memory: string, count: number, share: number }} Mark */
 
-const CHART = { width: 520, height: 270, left: 62, right: 14, top: 14, bottom: 26 };
+const CHART = { width: 520, height: 270, left: 62, right: 14, top: 20, bottom: 26 };
 const MAX_SIZE_TICKS = 6;
 const LABELLED_SHARE = 0.2; // of the direction's copy time; labelling every mark would hide them
 
@@ -67,7 +67,7 @@ function drawMark({ memory, count, bytes, rate, share }, x, y) {
   const onLeft = x > CHART.width / 3; // the curves rise to the right, which leaves room there
   return [marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
     share >= LABELLED_SHARE && svg("text", {
-      class: "point-label", x: x + (onLeft ? -1 : 1) * (radius + 6), y: y - 2, "text-anchor": onLeft ? "end" : "start",
+      class: "point-label", x, y: y - radius - 4, "text-anchor": onLeft ? "end" : "start",
     }, words)];
 }
 

@@ -1,7 +1,7 @@
 // A finding's instance as recorded and as predicted with its fix, one above the other on one scale.
 
 import { h, spanning } from "./dom.js";
-import { formatShare, formatTime } from "./format.js";
+import { formatTime } from "./format.js";
 import { shortName } from "./names.js";
 import { keyed, painted } from "./paints.js";
 
@@ -35,20 +35,21 @@ function track(sketch, lane, scaleNs) {
  * @param {import("./child.js").Child} title
  * @param {Sketch} sketch
  * @param {number} scaleNs
+ * @param {boolean} traced
  */
-function sketchFigure(title, sketch, scaleNs) {
-  const threadsFirst = [...sketch.bars].sort((a, b) => Number(b.kind === "call") - Number(a.kind === "call"));
+function sketchFigure(title, sketch, scaleNs, traced) {
+  const threadsFirst = [...sketch.bars].sort((a, b) =>
+    Number(b.kind === "call") - Number(a.kind === "call") || a.lane.localeCompare(b.lane, "en", { numeric: true }));
   const lanes = [...new Set(threadsFirst.map((bar) => bar.lane))];
   const tracks = lanes.map((lane) => track(sketch, lane, scaleNs));
-  const shorterNs = scaleNs - sketch.duration_ns;
-  if (shorterNs > 0) {
-    tracks.forEach((node, i) => node.append(spanning(
-      h("div", "saved", i === 0 && h("span", "", `${formatShare(shorterNs, scaleNs)} shorter`)),
-      sketch.duration_ns, scaleNs, scaleNs)));
+  if (sketch.duration_ns < scaleNs) {
+    tracks.forEach((node, i) => node.append(
+      spanning(h("div", "saved", i === 0 && h("span", "", "done")), sketch.duration_ns, scaleNs, scaleNs)));
   }
   return h("figure", "sketch",
-    h("figcaption", "", h("strong", "", title), h("span", "muted", ` ${formatTime(sketch.duration_ns)}`),
-      sketch.left_out && h("span", "muted", ", with its last bars left out")),
+    h("figcaption", "", h("strong", "", title),
+      h("span", "muted", ` · ${formatTime(sketch.duration_ns)} ${traced ? "with" : "without"} tracing`,
+        sketch.left_out && ", and its last bars are left out")),
     lanes.map((lane, i) => h("div", "lane", h("span", "lane-label", lane[0].toUpperCase() + lane.slice(1)), tracks[i])));
 }
 
@@ -62,8 +63,8 @@ export function comparison({ recorded, predicted, fixes }) {
   if (!recorded || !predicted) return null;
   const scaleNs = Math.max(recorded.duration_ns, predicted.duration_ns);
   return h("div", "comparison",
-    sketchFigure("As recorded", recorded, scaleNs),
-    sketchFigure(["As predicted with ", h("code", "", fixName(fixes[0]))], predicted, scaleNs),
+    sketchFigure("As recorded", recorded, scaleNs, true),
+    sketchFigure(["As predicted with ", h("code", "", fixName(fixes[0]))], predicted, scaleNs, false),
     h("p", "legend", keyed("range", "Calls"), keyed("kernel"), keyed("copy"),
       h("span", "keyed", h("i", "swatch changed"), "Underlined: the fix changes it")));
 }

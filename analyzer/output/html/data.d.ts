@@ -123,7 +123,6 @@ export interface Finding extends Limited {
   id: string;
   rule: string;
   title: string;
-  cost_ns: number | null;
   headline: boolean;
   startup: boolean;
   evidence: string[];

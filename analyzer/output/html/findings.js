@@ -2,15 +2,16 @@
 
 import { comparison, fixName, hasComparison } from "./comparison.js";
 import { button, disclosure, h, leftOutNote, section, spanning } from "./dom.js";
-import { counted, formatShare, formatTime } from "./format.js";
+import { counted, formatShare, formatTime, formatTimeRange } from "./format.js";
 import { processName } from "./names.js";
-import { sourceFigure } from "./source.js";
+import { groupByExcerpt, sourceFigure } from "./source.js";
 
 /** @import { Finding, Fix, Report } from "./data.js" */
 /** @typedef {(finding: Finding) => (() => void) | undefined} Jumps how to show a finding in the timeline */
 
 const FIRST_FINDINGS = 3;
-const FIRST_SITES = 3;
+const FIRST_SITES = 2;
+const FIRST_FIXES = 3;
 
 /**
  * @param {Fix} fix
@@ -19,11 +20,11 @@ const FIRST_SITES = 3;
 function savingWords({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
   if (gains_nothing) return h("span", "muted", "saves about 0%");
   if (saving_ns === null) return null;
-  const range = low_ns !== null && high_ns !== null && `${formatTime(low_ns)} to ${formatTime(high_ns)}`;
+  const range = low_ns !== null && high_ns !== null && formatTimeRange(low_ns, high_ns);
   const share = baselineNs !== null && saving_ns > 0 && formatShare(saving_ns, baselineNs);
   return h("span", "saving",
     saving_ns > 0 ? ["saves ", h("strong", "", formatTime(saving_ns))] : `adds ${formatTime(-saving_ns)}`,
-    h("span", "fine", share && ` · ${share}`, saving_ns > 0 && range && ` · ${range}`));
+    h("span", "fine", saving_ns > 0 && range && ` (${range})`, share && ` · ${share}`));
 }
 
 /**
@@ -53,12 +54,26 @@ function fixItem(fix, baselineNs) {
 
 /** @param {Finding} finding */
 function sitesOf(finding) {
-  const rest = finding.sites.slice(FIRST_SITES);
+  const groups = groupByExcerpt(finding.sites);
+  const rest = groups.slice(FIRST_SITES);
   return [
-    finding.sites.slice(0, FIRST_SITES).map((site, i) => sourceFigure(site, i > 0)),
-    rest.length > 0 && disclosure("rest fine", counted(rest.length, "more site"), () => rest.map((site) => sourceFigure(site, true))),
+    groups.slice(0, FIRST_SITES).map(sourceFigure),
+    rest.length > 0 && disclosure("rest fine", counted(rest.flat().length, "more site"), () => rest.map(sourceFigure)),
     leftOutNote(finding, "sites"),
   ];
+}
+
+/**
+ * @param {Fix[]} fixes
+ * @param {number | null} baselineNs
+ */
+function fixesOf(fixes, baselineNs) {
+  /** @param {Fix[]} some */
+  const list = (some) => h("ul", { "aria-label": "Fixes" }, some.map((fix) => fixItem(fix, baselineNs)));
+  const first = fixes.filter((fix, i) => i < FIRST_FIXES || fix.suggested || fix.gains_nothing);
+  const rest = fixes.filter((fix) => !first.includes(fix));
+  return [list(first),
+    rest.length > 0 && disclosure("rest", h("span", "fine", `Also: ${rest.map(fixName).join(", ")}`), () => list(rest))];
 }
 
 /**
@@ -70,7 +85,6 @@ function card(report, finding, jumps) {
   const rank = report.findings.indexOf(finding) + 1;
   const jump = jumps(finding);
   const facts = [
-    finding.cost_ns !== null && `takes ${formatTime(finding.cost_ns)}`,
     finding.startup && "once, at start-up",
     report.processes.length > 1
       && `in ${finding.processes} of the processes, with figures from ${processName(report, finding.worst_process)}`,
@@ -83,7 +97,7 @@ function card(report, finding, jumps) {
       jump && button("Show in timeline", jump)),
     h("div", "columns",
       h("div", "", sitesOf(finding), h("ul", "bullets", finding.evidence.map((sentence) => h("li", "", sentence)))),
-      h("ul", { "aria-label": "Fixes" }, finding.fixes.map((fix) => fixItem(fix, finding.startup ? null : report.baseline_ns)))),
+      h("div", "", fixesOf(finding.fixes, finding.startup ? null : report.baseline_ns))),
     hasComparison(finding) && disclosure("", "Before and after", () => comparison(finding), rank === 1));
 }
 

@@ -38,6 +38,17 @@ export function formatTime(durationNs) {
 }
 
 /**
+ * "163–206 ms", or "-6.0 ms to 55 ms" where a dash would confuse or the units differ.
+ * @param {number} lowNs
+ * @param {number} highNs
+ */
+export function formatTimeRange(lowNs, highNs) {
+  const [low, high] = [formatTime(lowNs), formatTime(highNs)];
+  const [amount, unit] = low.split(" ");
+  return lowNs >= 0 && high.endsWith(` ${unit}`) ? `${amount}–${high}` : `${low} to ${high}`;
+}
+
+/**
  * With as many digits as it takes to tell apart times that differ by `stepNs`.
  * @param {number} timeNs
  * @param {number} stepNs

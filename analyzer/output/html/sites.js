@@ -14,7 +14,7 @@ import { Table } from "./table.js";
 function siteDetails(site) {
   const causes = largestCauses(site.idle_causes ?? {});
   return [
-    sourceFigure({ ...site, callers: [] }),
+    sourceFigure([{ ...site, callers: [] }]),
     site.file && h("p", "fine", h("code", "", site.file)),
     site.kernel && h("p", "fine", "Launches ", h("code", "", expandable(site.kernel))),
     site.callers.map((caller) => h("p", "fine", "Called from ", placeName(caller))),

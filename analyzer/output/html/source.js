@@ -37,18 +37,38 @@ function sourceLine(number, text, own) {
   return h(own ? "mark" : "div", "", h("span", "number", String(number ?? "")), code);
 }
 
-/**
- * @param {Site} site
- * @param {boolean} brief only the line itself, without those around it
- */
-export function sourceFigure(site, brief = false) {
-  const lines = linesOf(brief ? { ...site, excerpt_line: null } : site)
-    .map(([number, text]) => sourceLine(number, text, number === site.line));
+/** @param {Site} site */
+function siteCaption(site) {
   const call = site.library_function ? `${site.api} in ${site.library_function}` : site.api;
-  const callers = site.callers.slice(0, FIRST_CALLERS).map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]);
+  const size = site.bytes ? ` · ${formatSize(site.bytes)}` : "";
+  return h("div", "", h("span", "", placeName(site)),
+    h("span", "muted", expandable(call), ` · ${counted(site.calls, "call")}${size}`));
+}
+
+/**
+ * Puts each site with the first one whose excerpt shows its line.
+ * @param {Site[]} sites
+ */
+export function groupByExcerpt(sites) {
+  /** @type {Site[][]} */
+  const groups = [];
+  for (const site of sites) {
+    const group = groups.find(([first]) => first.file === site.file && linesOf(first).some(([line]) => line === site.line));
+    if (group) group.push(site);
+    else groups.push([site]);
+  }
+  return groups;
+}
+
+/** @param {Site[]} sites all in the first one's excerpt */
+export function sourceFigure(sites) {
+  const { callers } = sites[0];
+  const lines = linesOf(sites[0]).map(([number, text]) => sourceLine(number, text, sites.some(({ line }) => line === number)));
+  const inOrder = [...sites].sort((a, b) => Number(a.line) - Number(b.line));
   return h("figure", "source",
-    h("figcaption", "", h("span", "", placeName(site)),
-      h("span", "muted", expandable(call), ` · ${counted(site.calls, "call")}`, Boolean(site.bytes) && ` · ${formatSize(site.bytes)}`)),
+    h("figcaption", "", inOrder.map(siteCaption)),
     lines.length > 0 && h("div", "lines", lines),
-    callers.length > 0 && h("p", "callers fine", callers, site.callers.length > FIRST_CALLERS && " ← …"));
+    callers.length > 0 && h("p", "callers fine",
+      callers.slice(0, FIRST_CALLERS).map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]),
+      callers.length > FIRST_CALLERS && " ← …"));
 }

@@ -15,7 +15,7 @@ const DIRECTIONS = {
 /** @param {Machine} machine */
 function curveWords({ bandwidth, calibrated, link_generation, link_width }) {
   const link = link_generation && link_width ? `, over PCIe ${link_generation} x${link_width}` : "";
-  const marks = "A larger mark took more of the copy time.";
+  const marks = "Rates count time on the GPU alone, and a larger mark took more of it.";
   if (!bandwidth.length) return marks;
   return calibrated
     ? `The curves were measured on the traced machine${link}. ${marks}`

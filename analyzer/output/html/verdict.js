@@ -1,7 +1,7 @@
 // The top of the page: the verdict, and what limits it. At the bottom, where the figures come from.
 
 import { h, leftOutNote } from "./dom.js";
-import { counted, formatShare, formatTime } from "./format.js";
+import { counted, formatTime, formatTimeRange } from "./format.js";
 import { expandable } from "./names.js";
 
 /** @import { Data, Report } from "./data.js" */
@@ -10,11 +10,11 @@ import { expandable } from "./names.js";
 function together({ baseline_ns, together: { saving_ns, low_ns, high_ns } }) {
   if (!baseline_ns || !saving_ns || saving_ns < 0) return null;
   const range = low_ns !== null && high_ns !== null
-    && `, to between ${formatTime(baseline_ns - high_ns)} and ${formatTime(baseline_ns - low_ns)}`;
+    && ` (${formatTimeRange(baseline_ns - high_ns, baseline_ns - low_ns)})`;
   return h("aside", "panel together",
     h("h4", "", "All suggested fixes together"),
     h("p", "change", `${formatTime(baseline_ns)} → `, h("strong", "", formatTime(baseline_ns - saving_ns))),
-    h("p", "fine", `Predicted without tracing: down ${formatShare(saving_ns, baseline_ns)}`, range, "."));
+    h("p", "fine", "Predicted without tracing", range));
 }
 
 /** @param {Report["health"]} health */
