@@ -88,7 +88,8 @@ TEST(a_live_trace_is_not_amended) {
 TEST(amending_runs_no_trigger) {
     struct database other;
     assert_true(database_open_writable(&other, timeline_save(&t)));
-    database_number(&other, "CREATE TRIGGER spoil AFTER INSERT ON calibration BEGIN DELETE FROM devices; END");
+    database_number(
+        &other, "CREATE TRIGGER spoil AFTER INSERT ON calibration BEGIN DELETE FROM devices; END");
     assert_true(amend());
     assert_int_equal(database_number(&other, "SELECT count(*) FROM devices"), 1);
     database_close(&other);
@@ -113,6 +114,7 @@ int main(void) {
         cmocka_unit_test_teardown(batches_go_on_from_a_key_of_several_columns, release),
         cmocka_unit_test_teardown(a_trace_is_amended_once_its_program_has_gone, release),
         cmocka_unit_test_teardown(a_live_trace_is_not_amended, release),
+        cmocka_unit_test_teardown(amending_runs_no_trigger, release),
         cmocka_unit_test_teardown(a_trace_in_use_or_with_foreign_indexes_is_not_amended, release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
