@@ -31,7 +31,9 @@ _gapprof_complete_value() {
     case $1 in
     FILE | PATH | TRACE*) _filedir ;;
     FIX*) _gapprof_offer "$(_gapprof_names Fixes explain)" ;;
-    FORMAT) _gapprof_offer "$(_gapprof_help | sed -En 's/^ +--format FORMAT//; T; s/,| or / /gp')" ;;
+    FORMAT)
+        _gapprof_offer "$(_gapprof_help | grep -e '--format FORMAT' | grep -oE 'text|json|html')"
+        ;;
     esac
 }
 
