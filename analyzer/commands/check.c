@@ -54,7 +54,7 @@ static bool parse_value(char *text, struct limit *limit) {
     limit->relative = text[0] == '+';
     if (limit->relative)
         return strchr(text, '%') && parse_percent(text + 1, &limit->value);
-    enum unit unit = limit->measure->unit;
+    enum unit unit = limit->metric->unit;
     if (unit == UNIT_PERCENT)
         return parse_percent(text, &limit->value) && limit->value <= 100;
     drop_thousands_commas(text);
@@ -68,14 +68,14 @@ static bool parse_value(char *text, struct limit *limit) {
     return valid;
 }
 
-static const struct measure *find_measure(char *name, struct error *error) {
+static const struct metric *find_metric(char *name, struct error *error) {
     for (char *at = name; *at; at++)
         *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
     struct spelling spelling = {.typed = name};
-    for (const struct measure *measure = measures; measure->name; measure++) {
-        if (!strcmp(name, measure->name))
-            return measure;
-        spelling_offer(&spelling, measure->name);
+    for (const struct metric *metric = metrics; metric->name; metric++) {
+        if (!strcmp(name, metric->name))
+            return metric;
+        spelling_offer(&spelling, metric->name);
     }
     if (spelling.nearest)
         error_set(error, STATUS_BAD_INPUT, "there is no limit '%s'; did you mean '%s'?", name,
@@ -97,12 +97,12 @@ static bool add_limit(struct request *request, char *text, struct error *error) 
     if (!text)
         return error_set(error, STATUS_BAD_INPUT,
                          "--max takes NAME=VALUE, such as idle-percent=20, not '%s'", name);
-    struct limit limit = {.measure = find_measure(name, error)};
-    if (!limit.measure)
+    struct limit limit = {.metric = find_metric(name, error)};
+    if (!limit.metric)
         return false;
     if (!parse_value(arena_copy(&request->arena, text), &limit))
         return error_set(error, STATUS_BAD_INPUT, "%s takes %s, or with --baseline +10%%, not '%s'",
-                         name, unit_examples[limit.measure->unit], text);
+                         name, unit_examples[limit.metric->unit], text);
     if (limit.relative && !request->baselines.paths)
         return error_set(error, STATUS_BAD_INPUT, "%s=%s needs --baseline TRACE", name, text);
     arrput(request->limits, limit);
@@ -124,13 +124,13 @@ static bool add_limits(struct request *request, const char *list, struct error *
 }
 
 static void add_default_limits(struct request *request, double tolerance_percent) {
-    for (const struct measure *measure = measures; measure->name; measure++) {
+    for (const struct metric *metric = metrics; metric->name; metric++) {
         bool named = false;
         FOR_EACH (limit, request->limits)
-            named |= limit->measure == measure;
+            named |= limit->metric == metric;
         struct limit limit = {
-            .measure = measure, .relative = true, .defaulted = true, .value = tolerance_percent};
-        if (measure->held_to_baseline && !named)
+            .metric = metric, .relative = true, .defaulted = true, .value = tolerance_percent};
+        if (metric->held_to_baseline && !named)
             arrput(request->limits, limit);
     }
 }

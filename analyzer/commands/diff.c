@@ -5,6 +5,22 @@
 #include "analyzer/commands/inputs.h"
 #include "analyzer/output/diff_output.h"
 
+static bool add_model(const struct model *model, void *prediction, struct error *error) {
+    return prediction_add(prediction, model, error);
+}
+
+// If this fails, the comparison is still worth showing without its prediction.
+static void replay_applied_fixes(struct comparison *comparison, const char **paths) {
+    struct prediction prediction = comparison_plan(comparison);
+    struct left_out left_out;
+    struct error error;
+    if (prediction.fixes && analysis_each_model(paths, add_model, &prediction, &left_out, &error)) {
+        comparison_predict(comparison, &prediction);
+        arrfree(left_out.errors);
+    }
+    prediction_release(&prediction);
+}
+
 static bool write_diff(const struct inputs sides[2], const struct arguments *arguments,
                        FILE *stream, struct error *error) {
     struct report before = {0}, after = {0};
@@ -12,6 +28,7 @@ static bool write_diff(const struct inputs sides[2], const struct arguments *arg
                 analysis_report(&after, sides[1].paths, arguments->report, error);
     if (read) {
         struct comparison comparison = comparison_create(&before, &after);
+        replay_applied_fixes(&comparison, sides[0].paths);
         if (arguments->format == FORMAT_JSON)
             diff_write_json(&comparison, stream);
         else

@@ -20,13 +20,13 @@ static const struct {
 
 // Rounding must not make a figure that is over its limit look equal to it.
 static struct figure format_apart(enum unit unit, double value, double other) {
-    struct figure figure = measure_format(unit, value);
-    if (value == other || strcmp(figure.text, measure_format(unit, other).text) != 0)
+    struct figure figure = metric_format(unit, value);
+    if (value == other || strcmp(figure.text, metric_format(unit, other).text) != 0)
         return figure;
     if (unit == UNIT_PERCENT)
         snprintf(figure.text, sizeof figure.text, "%.8g%%", value);
     else
-        snprintf(figure.text, sizeof figure.text, "%.32s%s", measure_format(UNIT_COUNT, value).text,
+        snprintf(figure.text, sizeof figure.text, "%.32s%s", metric_format(UNIT_COUNT, value).text,
                  unit == UNIT_BYTES  ? " B"
                  : unit == UNIT_TIME ? " ns"
                                      : "");
@@ -34,14 +34,14 @@ static struct figure format_apart(enum unit unit, double value, double other) {
 }
 
 static void print_comparison(struct terminal *out, const struct outcome *outcome) {
-    enum unit unit = outcome->limit.measure->unit;
+    enum unit unit = outcome->limit.metric->unit;
     terminal_print(out, STYLE_PLAIN, " is %s, %s the limit of %s",
                    format_apart(unit, outcome->value, outcome->allowed).text,
                    outcome->verdict == VERDICT_PASSED ? "within" : "over",
                    format_apart(unit, outcome->allowed, outcome->value).text);
     if (outcome->limit.relative)
         terminal_print(out, STYLE_FAINT, " (baseline %s + %g%%)",
-                       measure_format(unit, outcome->baseline).text, outcome->limit.value);
+                       metric_format(unit, outcome->baseline).text, outcome->limit.value);
     terminal_newline(out);
 }
 
@@ -57,7 +57,7 @@ static void print_culprits(struct terminal *out, const struct outcome *outcome) 
         table_cell(&table, "%s%s%s", site->place.label, site->via ? " from " : "",
                    site->via ? site->via : "");
         table_cell(&table, "%s",
-                   measure_format(outcome->limit.measure->site_unit, (double)culprit->part).text);
+                   metric_format(outcome->limit.metric->site_unit, (double)culprit->part).text);
         table_cell(&table, "%s", site->source ? site->source : site->api);
     }
     table_print(&table, out, DETAIL_INDENT);
@@ -66,7 +66,7 @@ static void print_culprits(struct terminal *out, const struct outcome *outcome) 
 static void print_outcome(struct terminal *out, const struct outcome *outcome) {
     terminal_print(out, verdicts[outcome->verdict].style, "%s", verdicts[outcome->verdict].mark);
     terminal_pad(out, DETAIL_INDENT);
-    terminal_print(out, STYLE_STRONG, "%s", outcome->limit.measure->name);
+    terminal_print(out, STYLE_STRONG, "%s", outcome->limit.metric->name);
     if (isnan(outcome->value) || isnan(outcome->allowed))
         terminal_wrap(out, DETAIL_INDENT, STYLE_PLAIN,
                       " cannot be checked: the %s lacks the GPU's records of it\n",
@@ -93,16 +93,16 @@ json_t *json_in_unit(enum unit unit, double value) {
 }
 
 static json_t *json_of_outcome(const struct outcome *outcome) {
-    const struct measure *measure = outcome->limit.measure;
+    const struct metric *metric = outcome->limit.metric;
     json_t *sites = json_array();
     FOR_EACH (culprit, outcome->culprits)
         json_array_append_new(sites, json_pack("{s:I, s:o}", "part", (json_int_t)culprit->part,
                                                "site", json_of_site(culprit->site)));
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "name", measure->name, "result",
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "name", metric->name, "result",
                      verdicts[outcome->verdict].word, "value",
-                     json_in_unit(measure->unit, outcome->value), "limit",
-                     json_in_unit(measure->unit, outcome->allowed), "baseline",
-                     json_in_unit(measure->unit, outcome->baseline), "sites", sites);
+                     json_in_unit(metric->unit, outcome->value), "limit",
+                     json_in_unit(metric->unit, outcome->allowed), "baseline",
+                     json_in_unit(metric->unit, outcome->baseline), "sites", sites);
 }
 
 void check_write_json(const struct judgement *judgement, FILE *stream) {

@@ -6,21 +6,22 @@ static json_t *json_of_run(const struct report *report, const struct time_split 
     json_t *traces = json_array(), *totals = json_object();
     FOR_EACH (process, report->processes)
         json_array_append_new(traces, json_text(process->path));
-    for (const struct measure *measure = measures; measure->name; measure++)
-        json_object_set_new(totals, measure->name,
-                            json_in_unit(measure->unit, measure->total(report)));
+    for (const struct metric *metric = metrics; metric->name; metric++)
+        json_object_set_new(totals, metric->name,
+                            json_in_unit(metric->unit, metric->total(report)));
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "traces", traces, "health",
                      json_of_health(report), "baseline_ns", json_figure(report->baseline_ns),
                      "ledger", report->device_activity ? json_of_time_split(time) : json_null(),
-                     "measures", totals);
+                     "metrics", totals);
 }
 
 static json_t *json_of_change(const struct finding_change *change) {
     const struct report_finding *before = change->before, *after = change->after;
     const struct report_finding *first = change->change == CHANGE_NEW ? after : before;
-    const struct report_fix *fix = change->change == CHANGE_GONE ? report_best_fix(before) : NULL;
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "change", change_word(change->change), "id",
-                     json_text(first->id), "rule", json_text(first->rule), "predicted_saving_ns",
+    const struct report_fix *fix = change->applied;
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "change", change_word(change->change),
+                     "id", json_text(first->id), "rule", json_text(first->rule), "fix",
+                     json_text(fix ? fix->name : NULL), "predicted_saving_ns",
                      json_figure(fix ? fix->saving.saving_ns : UNKNOWN), "before",
                      before ? json_of_finding(before) : json_null(), "after",
                      after ? json_of_finding(after) : json_null());

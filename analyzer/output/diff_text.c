@@ -1,7 +1,7 @@
 #include "analyzer/output/diff_output.h"
 #include "analyzer/output/table.h"
 #include "analyzer/output/text_findings.h"
-#include "analyzer/report/measures.h"
+#include "analyzer/report/metrics.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,13 +36,13 @@ static void write_headline(struct terminal *out, const struct comparison *compar
 static void add_row(struct table *table, const char *indent, const char *name, enum unit unit,
                     double before, double after) {
     table_cell(table, "%s%s", indent, name);
-    table_cell(table, "%s", measure_format(unit, before).text);
-    table_cell(table, "%s", measure_format(unit, after).text);
+    table_cell(table, "%s", metric_format(unit, before).text);
+    table_cell(table, "%s", metric_format(unit, after).text);
     if (isnan(after - before) || after == before)
         table_cell(table, "%s", "");
     else
         table_cell(table, "%c%s", after > before ? '+' : '-',
-                   measure_format(unit, fabs(after - before)).text);
+                   metric_format(unit, fabs(after - before)).text);
 }
 
 static bool is_large(const struct time_split *time, enum cause cause) {
@@ -70,11 +70,11 @@ static void write_figures(struct terminal *out, const struct comparison *compari
     struct table table = {.columns = columns};
     if (comparison->saving_ns != UNKNOWN)
         add_ledger(&table, &comparison->time_before, &comparison->time_after);
-    for (const struct measure *measure = measures; measure->name; measure++) {
-        double before = measure->total(comparison->before);
-        double after = measure->total(comparison->after);
-        if (measure->held_to_baseline && measure->unit != UNIT_TIME && (before > 0 || after > 0))
-            add_row(&table, "", measure->name, measure->unit, before, after);
+    for (const struct metric *metric = metrics; metric->name; metric++) {
+        double before = metric->total(comparison->before);
+        double after = metric->total(comparison->after);
+        if (metric->held_to_baseline && metric->unit != UNIT_TIME && (before > 0 || after > 0))
+            add_row(&table, "", metric->name, metric->unit, before, after);
     }
     terminal_newline(out);
     table_print(&table, out, INDENT);
@@ -87,9 +87,10 @@ static void write_saving(struct terminal *out, const struct report_saving *savin
                        format_time_range(saving->low_ns, saving->high_ns).text);
 }
 
-static void write_predictions(struct terminal *out, const struct report_finding *finding) {
-    FOR_EACH (fix, finding->fixes) {
-        if (fix->saving.saving_ns == UNKNOWN || fix->gains_nothing)
+// Where it is not clear which fix was made, all are listed.
+static void write_predictions(struct terminal *out, const struct finding_change *change) {
+    FOR_EACH (fix, change->before->fixes) {
+        if (change->applied ? fix != change->applied : fix->saving.saving_ns == UNKNOWN)
             continue;
         terminal_pad(out, DETAIL_INDENT);
         terminal_print(out, STYLE_STRONG, "%s", fix->name);
@@ -113,7 +114,7 @@ static void write_change(struct terminal *out, const struct finding_change *chan
     terminal_wrap(out, DETAIL_INDENT, STYLE_PLAIN, "%s", latest->title);
     terminal_wrap(out, DETAIL_INDENT, STYLE_FAINT, " (%s)\n", latest->rule);
     if (!after) {
-        write_predictions(out, before);
+        write_predictions(out, change);
         return;
     }
     terminal_pad(out, DETAIL_INDENT);
@@ -126,17 +127,19 @@ static void write_change(struct terminal *out, const struct finding_change *chan
             terminal_wrap(out, DETAIL_INDENT, STYLE_PLAIN, " for %s", before->title);
     }
     terminal_newline(out);
+    if (change->applied)
+        write_predictions(out, change);
 }
 
 static void write_real_saving(struct terminal *out, const struct comparison *comparison) {
     if (comparison->saving_ns == UNKNOWN)
         return;
-    terminal_pad(out, INDENT);
-    terminal_print(out, STYLE_STRONG, "Real saving of all changes: %s",
-                   format_time(comparison->saving_ns).text);
+    terminal_newline(out);
+    terminal_print(out, STYLE_STRONG, "Real saving: %s.", format_time(comparison->saving_ns).text);
     if (comparison->predicted.saving_ns != UNKNOWN) {
-        terminal_print(out, STYLE_PLAIN, ", against a predicted ");
+        terminal_print(out, STYLE_PLAIN, " Predicted for these fixes together: ");
         write_saving(out, &comparison->predicted);
+        terminal_print(out, STYLE_PLAIN, ".");
     }
     terminal_newline(out);
 }
@@ -146,6 +149,7 @@ void diff_write_text(const struct comparison *comparison, bool all, FILE *stream
     struct terminal out = terminal_on(stream);
     write_headline(&out, comparison);
     write_figures(&out, comparison);
+    bool any_gone = false;
     ptrdiff_t left_out = arrlen(comparison->findings);
     for (enum change kind = 0; kind < CHANGE_COUNT; kind++) {
         int shown = 0;
@@ -158,10 +162,11 @@ void diff_write_text(const struct comparison *comparison, bool all, FILE *stream
             }
             write_change(&out, change);
         }
-        if (shown && kind == CHANGE_GONE)
-            write_real_saving(&out, comparison);
+        any_gone |= shown && kind == CHANGE_GONE;
         left_out -= shown;
     }
+    if (any_gone || comparison->predicted.saving_ns != UNKNOWN)
+        write_real_saving(&out, comparison);
     if (left_out) {
         terminal_newline(&out);
         terminal_print(&out, STYLE_FAINT, "--all shows %td lesser finding%s.\n", left_out,

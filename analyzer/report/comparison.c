@@ -1,6 +1,7 @@
 #include "analyzer/report/comparison.h"
 
-#include "analyzer/report/measures.h"
+#include "analyzer/report/applied.h"
+#include "analyzer/report/metrics.h"
 #include "analyzer/report/verdict.h"
 
 #include <math.h>
@@ -10,6 +11,8 @@
 static const double NOISE_SHARE = 0.15;
 // Windows of the same work can differ by a pass of the loop at each end.
 static const double SAME_WORK_SHARE = 0.02;
+
+static const struct report_saving no_saving = {UNKNOWN, UNKNOWN, UNKNOWN};
 
 const char *change_word(enum change change) {
     static const char *const words[CHANGE_COUNT] = {"gone", "new", "changed", "same"};
@@ -26,8 +29,8 @@ static int site_likeness(const struct report_site *a, const struct report_site *
     bool same_source = a->source && b->source && strcmp(a->source, b->source) == 0;
     bool same_size =
         a->calls > 0 && b->calls > 0 && a->size_bytes / a->calls == b->size_bytes / b->calls;
-    return 1 + 3 * same_source + 3 * same_size + (a->calls == b->calls) +
-           (a->place.line == b->place.line);
+    return 1 + (strcmp(a->api, b->api) == 0) + 3 * same_source + 3 * same_size +
+           (a->calls == b->calls) + (a->place.line == b->place.line);
 }
 
 // 0 for findings that have nothing to do with each other. Ids alone do not settle it: a fix to
@@ -155,7 +158,10 @@ static void compare_time(struct comparison *comparison) {
         after->baseline_ns == UNKNOWN)
         return;
     comparison->saving_ns = before->baseline_ns - after->baseline_ns;
-    if (differ(kernels_of(before), kernels_of(after), SAME_WORK_SHARE))
+    // A fix may split kernels up, or slow them down by running them side by side, but seldom both.
+    if (differ(kernels_of(before), kernels_of(after), SAME_WORK_SHARE) &&
+        differ(comparison->time_before.kernel_ns, comparison->time_after.kernel_ns,
+               SAME_WORK_SHARE))
         NOTE(comparison,
              "The first run has %s kernels in the part compared, and the second %s. Unless the "
              "change itself did that, they did different amounts of work, and the difference in "
@@ -163,32 +169,23 @@ static void compare_time(struct comparison *comparison) {
              format_count(kernels_of(before)).text, format_count(kernels_of(after)).text);
 }
 
-static bool has_suggested_fix(const struct report_finding *finding) {
-    FOR_EACH (fix, finding->fixes)
-        if (fix->suggested)
-            return true;
-    return false;
+static bool is_replayed(const struct finding_change *change) {
+    return change->applied && change->notable;
 }
 
-static struct report_saving prediction(const struct comparison *comparison) {
-    const struct report_fix *best = NULL;
-    int gone = 0, still_suggested = 0;
-    FOR_EACH (change, comparison->findings) {
-        if (change->change != CHANGE_GONE) {
-            still_suggested += change->before && has_suggested_fix(change->before);
-        } else if (change->notable && report_best_fix(change->before)) {
-            best = report_best_fix(change->before);
-            gone++;
-        }
+static void find_applied_fixes(struct comparison *comparison, struct finding_change *changes) {
+    int replayed = 0;
+    FOR_EACH (change, changes) {
+        change->applied = applied_fix(change, comparison->before, comparison->after);
+        if (change->applied && change->after)
+            change->change = CHANGE_CHANGED;
+        if (is_replayed(change))
+            comparison->predicted = replayed++ ? no_saving : change->applied->saving;
     }
-    if (gone == 1)
-        return best->saving;
-    return gone && !still_suggested ? comparison->before->together
-                                    : (struct report_saving){UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
 struct comparison comparison_create(const struct report *before, const struct report *after) {
-    struct comparison comparison = {.before = before, .after = after};
+    struct comparison comparison = {.before = before, .after = after, .predicted = no_saving};
     compare_time(&comparison);
     note_differences(&comparison);
     // Most rules need the GPU's records, so their findings would seem to come or go with those.
@@ -196,13 +193,44 @@ struct comparison comparison_create(const struct report *before, const struct re
         before->device_activity == after->device_activity
             ? match(before->findings, after->findings, &comparison.arena)
             : NULL;
+    find_applied_fixes(&comparison, changes);
     for (enum change kind = 0; kind < CHANGE_COUNT; kind++)
         FOR_EACH (change, changes)
             if (change->change == kind)
                 arrput(comparison.findings, *change);
     arrfree(changes);
-    comparison.predicted = prediction(&comparison);
     return comparison;
+}
+
+static void plan_fix(struct prediction *prediction, const char *name,
+                     const struct report_finding *finding) {
+    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++)
+        FOR_EACH (site, finding->sites)
+            if (strcmp(name, fixes[fix]->name) == 0) {
+                const char *place =
+                    site->via && site->callers->line ? site->via : site->place.label;
+                arrput(prediction->fixes, ((struct chosen_fix){.fix = fix, .place = place}));
+            }
+}
+
+struct prediction comparison_plan(const struct comparison *comparison) {
+    struct prediction prediction = {.options = comparison->before->options};
+    FOR_EACH (change, comparison->findings) {
+        if (!is_replayed(change) || comparison->predicted.saving_ns != UNKNOWN)
+            continue;
+        plan_fix(&prediction, change->applied->name, change->before);
+        FOR_EACH (helper, change->applied->with)
+            plan_fix(&prediction, *helper, change->before);
+    }
+    return prediction;
+}
+
+void comparison_predict(struct comparison *comparison, const struct prediction *prediction) {
+    int64_t baseline_ns = prediction->baseline_ns;
+    comparison->predicted =
+        (struct report_saving){.saving_ns = baseline_ns - prediction->predicted_ns,
+                               .low_ns = baseline_ns - prediction->high_ns,
+                               .high_ns = baseline_ns - prediction->low_ns};
 }
 
 void comparison_release(struct comparison *comparison) {

@@ -22,20 +22,20 @@ static int compare_candidates(const void *left, const void *right) {
 }
 
 // Lines move, so a function's calls of one kind are compared as a whole.
-static double part_of_alike(const struct measure *measure, const struct report *report,
+static double part_of_alike(const struct metric *metric, const struct report *report,
                             const struct report_site *like) {
     double sum = 0;
     FOR_EACH (site, report->sites)
         if (sites_correspond(site, like))
-            sum += (double)max_i64(measure->at_site(report, site), 0);
+            sum += (double)max_i64(metric->at_site(report, site), 0);
     return sum;
 }
 
-static struct culprit *find_culprits(const struct measure *measure, const struct report *report,
+static struct culprit *find_culprits(const struct metric *metric, const struct report *report,
                                      const struct report *baseline) {
     struct candidate *candidates = NULL;
     FOR_EACH (site, report->sites) {
-        struct candidate candidate = {.culprit = {site, measure->at_site(report, site)}};
+        struct candidate candidate = {.culprit = {site, metric->at_site(report, site)}};
         if (candidate.culprit.part > 0)
             arrput(candidates, candidate);
     }
@@ -43,7 +43,7 @@ static struct culprit *find_culprits(const struct measure *measure, const struct
     for (ptrdiff_t i = 0; baseline && i < min_i64(arrlen(candidates), CANDIDATES); i++) {
         const struct report_site *site = candidates[i].culprit.site;
         candidates[i].growth =
-            part_of_alike(measure, report, site) - part_of_alike(measure, baseline, site);
+            part_of_alike(metric, report, site) - part_of_alike(metric, baseline, site);
     }
     SORT(candidates, compare_candidates);
     struct culprit *culprits = NULL;
@@ -59,11 +59,11 @@ static struct culprit *find_culprits(const struct measure *measure, const struct
 static struct outcome judge(struct limit limit, const struct report *report,
                             const struct report *baseline) {
     struct outcome outcome = {.limit = limit,
-                              .value = limit.measure->total(report),
+                              .value = limit.metric->total(report),
                               .allowed = limit.value,
                               .baseline = NAN};
     if (limit.relative) {
-        outcome.baseline = limit.measure->total(baseline);
+        outcome.baseline = limit.metric->total(baseline);
         outcome.allowed = outcome.baseline + outcome.baseline * limit.value / 100;
     }
     if (limit.defaulted && isnan(outcome.value) && isnan(outcome.allowed)) {
@@ -72,7 +72,7 @@ static struct outcome judge(struct limit limit, const struct report *report,
         outcome.verdict = VERDICT_UNKNOWN;
     } else if (outcome.value > outcome.allowed) {
         outcome.verdict = VERDICT_EXCEEDED;
-        outcome.culprits = find_culprits(limit.measure, report, limit.relative ? baseline : NULL);
+        outcome.culprits = find_culprits(limit.metric, report, limit.relative ? baseline : NULL);
     }
     return outcome;
 }

@@ -1,10 +1,10 @@
 // Holds a report to limits, which are figures or an allowance over a baseline.
 #pragma once
 
-#include "analyzer/report/measures.h"
+#include "analyzer/report/metrics.h"
 
 struct limit {
-    const struct measure *measure;
+    const struct metric *metric;
     bool relative;  // `value` is by how many percent the baseline may be exceeded
     bool defaulted; // nobody named it, so it is passed over where neither trace can tell
     double value;

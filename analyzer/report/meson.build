@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'applied.c',
   'build.c',
   'comparison.c',
   'counted.c',
@@ -6,7 +7,7 @@ analyzer_sources += files(
   'health.c',
   'job.c',
   'limits.c',
-  'measures.c',
+  'metrics.c',
   'prediction.c',
   'ranges.c',
   'report.c',

@@ -109,10 +109,19 @@ const char *frame_label(struct arena *arena, const struct frame *frame) {
                         frame->address);
 }
 
+// PyTorch runs its backward pass on a thread of its own.
+static const char *library_label(const struct stack *stack, struct arena *arena) {
+    FOR_EACH (frame, stack->frames)
+        if (frame->function && strstr(frame->function, "torch::autograd::Engine::"))
+            return arena_printf(arena, "backward: %s", stack->library_function);
+    return stack->library_function;
+}
+
 static struct site site_of_shape(struct model *model, const struct call_shape *shape) {
     const struct stack *stack = &model->stacks[shape->stack];
     const struct frame *frame = user_frame_of(stack);
-    struct site site = {.label = stack->library_function,
+    struct site site = {.label = frame ? frame_label(&model->arena, frame)
+                                       : library_label(stack, &model->arena),
                         .api_name = shape->api_name,
                         .api = shape->api,
                         .direction = shape->direction,
@@ -120,7 +129,6 @@ static struct site site_of_shape(struct model *model, const struct call_shape *s
                         .dialect = stack->dialect,
                         .stack = shape->stack};
     if (frame) {
-        site.label = frame_label(&model->arena, frame);
         site.function = frame->function;
         site.file = frame->file;
         site.line = frame->line;

@@ -126,6 +126,16 @@ static void mark_unknown_libraries(struct step *steps) {
             step->origin.kind = ORIGIN_LIBRARY;
 }
 
+// An operator's overload follows its name: to_dtype_layout, add_Tensor, sum_dim_IntList.
+static int without_overload(const char *name, size_t length) {
+    for (size_t i = 1; i < length; i++)
+        if (name[i] == '_' &&
+            (isupper((unsigned char)name[i + 1]) || !strncmp(name + i, "_dtype", 6) ||
+             !strncmp(name + i, "_device", 7) || !strncmp(name + i, "_dim_", 5)))
+            return (int)i;
+    return (int)length;
+}
+
 // PyTorch's operators and the nodes of its backward pass say more than the layers around them.
 static const char *pytorch_operation(const char *function, struct arena *arena) {
     static const struct {
@@ -136,9 +146,10 @@ static const char *pytorch_operation(const char *function, struct arena *arena) 
         if (strncmp(function, kinds[i].scope, scope_length) != 0)
             continue;
         const char *name = function + scope_length;
-        int length = (int)strcspn(name, ":(<");
+        size_t length = strcspn(name, ":(<");
         if (name[length] == ':')
-            return arena_printf(arena, "%s%.*s", kinds[i].prefix, length, name);
+            return arena_printf(arena, "%s%.*s", kinds[i].prefix, without_overload(name, length),
+                                name);
     }
     return NULL;
 }

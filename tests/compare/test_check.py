@@ -68,7 +68,7 @@ def test_a_mistake_gets_one_line(gapprof, flux, typed, message):
 
 
 def test_the_help_and_the_manual_name_every_limit(gapprof, as_json, root, flux):
-    names = list(as_json("diff", flux, flux)["before"]["measures"])
+    names = list(as_json("diff", flux, flux)["before"]["metrics"])
     schema = json.loads((root / "docs/check.schema.json").read_text())
     assert schema["$defs"]["name"]["enum"] == names
     assert set(names) <= set(re.findall(r"[a-z-]+", gapprof("check", "--help").stdout))

@@ -38,7 +38,7 @@ def test_a_host_only_trace_gives_counts_and_no_times(gapprof, as_json, imported,
                               "UPDATE meta SET value = 0 WHERE key = 'device_activity'")
     output = as_json("diff", flux, host_only)
     assert (output["saving_ns"], output["after"]["ledger"]) == (None, None)
-    assert output["after"]["measures"]["launches"] == output["before"]["measures"]["launches"]
+    assert output["after"]["metrics"]["launches"] == output["before"]["metrics"]["launches"]
     assert "gone" not in [finding["change"] for finding in output["findings"]]
     assert "idle" not in gapprof("diff", flux, host_only).stdout
 
@@ -49,7 +49,7 @@ def test_jobs_are_given_as_folders(as_json, imported, tmp_path):
     for rank in range(2):
         shutil.copy(flux, job / f"{rank}.sqlite")
     output = as_json("diff", flux, job)
-    assert output["after"]["measures"]["launches"] == 2 * output["before"]["measures"]["launches"]
+    assert output["after"]["metrics"]["launches"] == 2 * output["before"]["metrics"]["launches"]
     assert "different numbers of processes, 1 and 2" in " ".join(output["notes"])
 
 

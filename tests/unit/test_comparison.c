@@ -64,7 +64,6 @@ TEST(a_finding_that_inherits_an_id_and_a_line_is_still_itself) {
     FINDING(&after, "first", "step", DIRECTION_H2D, 10, 4096, 1000, 500);
     expect(0, CHANGE_GONE, 10, 0);
     expect(1, CHANGE_SAME, 20, 10);
-    assert_int_equal(comparison.predicted.saving_ns, 700);
 }
 
 TEST(a_finding_in_another_function_is_new) {
@@ -74,21 +73,61 @@ TEST(a_finding_in_another_function_is_new) {
     expect(1, CHANGE_NEW, 0, 10);
 }
 
-TEST(when_all_are_gone_the_prediction_is_that_of_all_fixes_together) {
-    FINDING(&before, "a", "step", DIRECTION_H2D, 10, 64, 1000, 500);
-    FINDING(&before, "b", "step", DIRECTION_D2H, 20, 64, 1000, 400);
-    before.together.saving_ns = 600;
-    expect(1, CHANGE_GONE, 20, 0);
-    assert_int_equal(comparison.predicted.saving_ns, 600);
+static void add_uploads(struct report *report, const char *api, int64_t calls, enum memory memory,
+                        int64_t size_bytes) {
+    struct report_site site = {.api = api, .direction = DIRECTION_H2D, .calls = calls};
+    struct report_transfer row = {
+        .direction = DIRECTION_H2D, .memory = memory, .size_bytes = size_bytes};
+    arrput(report->sites, site);
+    arrput(report->transfers, row);
 }
 
-TEST(savings_are_not_added_up) {
+TEST(the_second_run_tells_which_fix_was_made) {
+    static const struct {
+        const char *api;
+        int64_t calls;
+        enum memory memory;
+        int64_t size_bytes;
+        const char *fix;
+    } cases[] = {
+        {"cudaMemcpy", 10, MEMORY_PAGEABLE, 6400, "merge"},
+        {"cudaMemcpy", 0, MEMORY_PAGEABLE, 0, "map"},
+        {"cudaMemcpyAsync", 100, MEMORY_PINNED, 6400, "async"},
+        {"cudaMemcpy", 100, MEMORY_PINNED, 6400, "pin"},
+        {"cudaMemcpy", 100, MEMORY_PAGEABLE, 6400, "none"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        FINDING(&before, "a", "step", DIRECTION_H2D, 10, 64, 1000, 500);
+        for (size_t other = 1; other < 4; other++)
+            arrput(before.findings->fixes, (struct report_fix){.name = cases[other].fix});
+        add_uploads(&before, "cudaMemcpy", 100, MEMORY_PAGEABLE, 6400);
+        add_uploads(&after, cases[i].api, cases[i].calls, cases[i].memory, cases[i].size_bytes);
+        expect(0, CHANGE_GONE, 10, 0);
+        const struct report_fix *applied = comparison.findings->applied;
+        assert_string_equal(applied ? applied->name : "none", cases[i].fix);
+        clear(NULL);
+    }
+}
+
+TEST(a_finding_can_outlive_a_fix) {
     FINDING(&before, "a", "step", DIRECTION_H2D, 10, 64, 1000, 500);
-    FINDING(&before, "b", "step", DIRECTION_D2H, 20, 64, 1000, 400);
-    FINDING(&before, "c", "save", DIRECTION_D2H, 30, 64, 1000, 300);
-    FINDING(&after, "c", "save", DIRECTION_D2H, 30, 64, 1000, 300);
-    expect(2, CHANGE_SAME, 30, 30);
+    FINDING(&after, "b", "step", DIRECTION_H2D, 12, 64, 1000, 500);
+    arrput(before.findings->fixes, ((struct report_fix){.name = "async", .saving.saving_ns = 70}));
+    after.findings->sites->api = "cudaMemcpyAsync";
+    expect(0, CHANGE_CHANGED, 10, 12);
+    assert_int_equal(comparison.predicted.saving_ns, 70);
+}
+
+TEST(savings_are_replayed_together_and_not_added_up) {
+    FINDING(&before, "a", "step", DIRECTION_H2D, 10, 64, 1000, 500);
+    FINDING(&before, "b", "save", DIRECTION_H2D, 20, 64, 1000, 400);
+    add_uploads(&before, "cudaMemcpy", 200, MEMORY_PAGEABLE, 12800);
+    add_uploads(&after, "cudaMemcpy", 20, MEMORY_PAGEABLE, 12800);
+    expect(1, CHANGE_GONE, 20, 0);
     assert_true(comparison.predicted.saving_ns == UNKNOWN);
+    struct prediction plan = comparison_plan(&comparison);
+    assert_int_equal(arrlen(plan.fixes), 2);
+    prediction_release(&plan);
 }
 
 #define CASE(name) cmocka_unit_test_teardown(name, clear)
@@ -98,8 +137,9 @@ int main(void) {
         CASE(findings_are_followed_when_lines_move_and_ids_change),
         CASE(a_finding_that_inherits_an_id_and_a_line_is_still_itself),
         CASE(a_finding_in_another_function_is_new),
-        CASE(when_all_are_gone_the_prediction_is_that_of_all_fixes_together),
-        CASE(savings_are_not_added_up),
+        CASE(the_second_run_tells_which_fix_was_made),
+        CASE(a_finding_can_outlive_a_fix),
+        CASE(savings_are_replayed_together_and_not_added_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

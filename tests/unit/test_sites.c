@@ -147,9 +147,9 @@ TEST(openmp_around_the_users_code_is_no_library_call) {
 }
 
 TEST(python_lines_skip_packages_and_the_standard_library) {
-    CALL("cudaLaunchKernel", TORCH("at::_ops::addmm::call(at::Tensor const&)"),
-         TORCH("at::_ops::linear::call(at::Tensor const&)"), INTERPRETER, LIBC,
-         PYTHON("Linear.forward", PACKAGES "torch/nn/modules/linear.py", 125),
+    CALL("cudaLaunchKernel", TORCH("at::_ops::copy_::call(at::Tensor const&)"),
+         TORCH("at::_ops::to_dtype_layout::call(at::Tensor const&)"), INTERPRETER, LIBC,
+         PYTHON("Module.cuda", PACKAGES "torch/nn/modules/module.py", 125),
          PYTHON("inner", "/opt/env/lib/python3.12/contextlib.py", 81),
          PYTHON("train", "/src/train.py", 29), PYTHON("_run_code", "<frozen runpy>", 88));
     CALL("cudaMemcpyAsync", IN(PACKAGES "cupy_backends/cuda/api/runtime.so", "__pyx_f_memcpyAsync"),
@@ -159,7 +159,7 @@ TEST(python_lines_skip_packages_and_the_standard_library) {
          PYTHON("JITFunction.run", PACKAGES "triton/runtime/jit.py", 591),
          PYTHON("add", "/src/run.py", 9));
     assert_string_equal(site(0)->label, "train.py:29");
-    assert_string_equal(site(0)->library_function, "aten::linear");
+    assert_string_equal(site(0)->library_function, "aten::to");
     assert_int_equal(site(0)->dialect, DIALECT_PYTORCH);
     assert_null(site(0)->callers);
     assert_string_equal(site(1)->library_function, "cupy.asarray");
@@ -185,7 +185,7 @@ TEST(a_librarys_own_thread_is_named_after_its_work) {
          TORCH("torch::autograd::Engine::thread_main()"), LIBC);
     CALL("cuLaunchKernel", IN(PACKAGES "jax_plugins/xla_cuda13/xla_cuda_plugin.so", NULL), LIBC);
     last_call_ran("loop_add_fusion");
-    assert_string_equal(site(0)->label, "AddmmBackward0");
+    assert_string_equal(site(0)->label, "backward: AddmmBackward0");
     assert_int_equal(site(0)->dialect, DIALECT_PYTORCH);
     assert_string_equal(site(1)->label, "loop_add_fusion");
     assert_int_equal(site(1)->dialect, DIALECT_JAX);

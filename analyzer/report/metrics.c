@@ -1,4 +1,4 @@
-#include "analyzer/report/measures.h"
+#include "analyzer/report/metrics.h"
 
 #include "analyzer/report/verdict.h"
 #include "analyzer/sites/names.h"
@@ -6,6 +6,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
 
 static double known(int64_t figure) {
     return figure == UNKNOWN ? NAN : (double)figure;
@@ -141,12 +145,13 @@ static int64_t finding_cost_at(const struct report *report, const struct report_
     int64_t cost_ns = 0;
     FOR_EACH (finding, report->findings)
         if (finding_leads(finding) && finding->sites && sites_correspond(finding->sites, site) &&
-            finding->sites->place.line == site->place.line)
+            same_text(finding->sites->place.label, site->place.label) &&
+            same_text(finding->sites->api, site->api))
             cost_ns += max_i64(finding->cost_ns, 0);
     return cost_ns;
 }
 
-const struct measure measures[] = {
+const struct metric metrics[] = {
     {"time", UNIT_TIME, true, untraced_time, call_time_at, UNIT_TIME},
     {"idle-percent", UNIT_PERCENT, false, idle_percent, idle_at, UNIT_TIME},
     {"copy-percent", UNIT_PERCENT, false, copy_percent, copy_time_at, UNIT_TIME},
@@ -163,7 +168,7 @@ const struct measure measures[] = {
     {0},
 };
 
-struct figure measure_format(enum unit unit, double value) {
+struct figure metric_format(enum unit unit, double value) {
     struct figure figure = {"unknown"};
     if (isnan(value))
         return figure;
@@ -177,16 +182,14 @@ struct figure measure_format(enum unit unit, double value) {
     return figure;
 }
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 bool sites_correspond(const struct report_site *a, const struct report_site *b) {
-    if (!same_text(a->api, b->api) || a->direction != b->direction)
+    if (a->place.function && b->place.function ? !same_text(a->place.function, b->place.function)
+                                               : !same_text(a->place.label, b->place.label))
         return false;
-    if (!a->place.function || !b->place.function)
-        return same_text(a->place.label, b->place.label);
-    return same_text(a->place.function, b->place.function) &&
-           (!a->place.file || !b->place.file ||
-            same_text(name_of_file(a->place.file), name_of_file(b->place.file)));
+    enum api_action action = api_find(a->api)->action;
+    if (action != api_find(b->api)->action || a->direction != b->direction ||
+        (action == API_OTHER && !same_text(a->api, b->api)))
+        return false;
+    return !a->place.file || !b->place.file ||
+           same_text(name_of_file(a->place.file), name_of_file(b->place.file));
 }

@@ -5,7 +5,7 @@
 
 enum unit { UNIT_COUNT, UNIT_BYTES, UNIT_PERCENT, UNIT_TIME };
 
-struct measure {
+struct metric {
     const char *name;
     enum unit unit;
     bool held_to_baseline; // by default. A share is not: faster kernels raise the idle share.
@@ -15,9 +15,10 @@ struct measure {
     enum unit site_unit;
 };
 
-extern const struct measure measures[]; // ends with an empty row
+extern const struct metric metrics[]; // ends with an empty row
 
-struct figure measure_format(enum unit unit, double value);
+struct figure metric_format(enum unit unit, double value);
 
-// Whether two sites, perhaps of different builds, make the same call from the same function.
+// Whether two sites, perhaps of different builds, make the same kind of call from the same
+// function.
 bool sites_correspond(const struct report_site *a, const struct report_site *b);
