@@ -9,10 +9,10 @@
     F(GetVersion)                                                                                  \
     F(GetResultString)                                                                             \
     F(Subscribe)                                                                                   \
-    F(EnableCallback) F(GetCallbackName) F(GetDeviceId) F(SetThreadIdType)                         \
-        F(ActivityRegisterTimestampCallback) F(ActivityRegisterCallbacks) F(ActivityEnable)        \
-            F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord)                        \
-                F(ActivityGetNumDroppedRecords)
+    F(EnableCallback)                                                                              \
+    F(GetCallbackName) F(GetDeviceId) F(SetThreadIdType) F(ActivityRegisterTimestampCallback)      \
+        F(ActivityRegisterCallbacks) F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll)      \
+            F(ActivityGetNextRecord) F(ActivityGetNumDroppedRecords)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
 extern struct cupti_library {

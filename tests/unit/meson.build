@@ -8,6 +8,7 @@ unit_tests = [
   'window',
   'names',
   'report_text',
+  'settings',
   'sites',
   'terminal',
 ]
@@ -19,3 +20,11 @@ foreach name : unit_tests
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: timeline),
     suite: 'unit')
 endforeach
+
+if has_recorder
+  test('arguments', executable('test_arguments', 'test_arguments.c',
+      objects: libgapprof.extract_objects('readable.c', 'upload_hash.c'),
+      include_directories: root, link_with: [cupti_lib, trace_lib],
+      dependencies: [cuda_headers, cmocka]),
+    suite: 'unit')
+endif
