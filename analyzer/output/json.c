@@ -127,14 +127,18 @@ static json_t *json_of_gaps(const struct gap_statistics *gaps) {
                   {"p95_ns", json_figure(gaps->count ? gaps->p95_ns : UNKNOWN)});
 }
 
-static json_t *json_of_side(const struct report_place *place, const char *api, const char *work) {
-    return EXTEND(json_of_place(place), {"api", json_text(api)}, {"work", json_text(work)});
+static json_t *json_of_side(const struct report_place *place, const char *via, const char *api,
+                            const char *work) {
+    return EXTEND(json_of_place(place), {"via", json_text(via)}, {"api", json_text(api)},
+                  {"work", json_text(work)});
 }
 
 static json_t *json_of_pair(const struct report_gap_pair *pair) {
-    return EXTEND(json_of_gaps(&pair->gaps),
-                  {"before", json_of_side(&pair->before_place, pair->before_api, pair->before)},
-                  {"after", json_of_side(&pair->after_place, pair->after_api, pair->after)});
+    return EXTEND(
+        json_of_gaps(&pair->gaps),
+        {"before",
+         json_of_side(&pair->before_place, pair->before_via, pair->before_api, pair->before)},
+        {"after", json_of_side(&pair->after_place, pair->after_via, pair->after_api, pair->after)});
 }
 
 static json_t *json_of_device(const struct report *report, const struct report_device *device) {

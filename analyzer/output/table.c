@@ -16,9 +16,8 @@ void table_cell(struct table *table, const char *format, ...) {
     arrput(table->cells, arena_copy(&table->arena, text));
 }
 
-// A reader needs a place whole more than any other name.
 static int spare_width(const struct column *column, int width) {
-    return column->style == STYLE_PLACE ? width * 2 / 3 : width;
+    return column->precious || column->style == STYLE_PLACE ? width * 2 / 3 : width;
 }
 
 // Takes room from the widest elastic columns until the table fits.

@@ -4,6 +4,8 @@
 #include "analyzer/output/text_tables.h"
 #include "analyzer/report/verdict.h"
 
+#include <string.h>
+
 // A job's processes can each bring notes of their own.
 enum { BRIEF_NOTES = 6 };
 
@@ -22,10 +24,7 @@ static void write_verdict(const struct report *report, struct terminal *out) {
     write_sentence(out, STYLE_FAINT, verdict.scope);
     if (!report->complete || report->dropped_records)
         write_sentence(out, STYLE_WARNING, "The recording is incomplete: see the notes below.");
-    bool leads = false;
-    FOR_EACH (finding, report->findings)
-        leads |= finding_leads(finding);
-    if (!leads && verdict.advice) {
+    if (!first_leading_finding(report) && verdict.advice) {
         terminal_newline(out);
         write_sentence(out, STYLE_GOOD, verdict.advice);
     }
@@ -46,34 +45,65 @@ static void write_notes(const struct report *report, enum text_detail detail,
         terminal_print(out, STYLE_FAINT, "There are %td more notes.\n", count - shown);
 }
 
+static void add_name(const char ***names, const char *name) {
+    FOR_EACH (known, *names)
+        if (!strcmp(*known, name))
+            return;
+    arrput(*names, name);
+}
+
+// " with merge, pin and map"
+static const char *name_suggested_fixes(const struct report *report, struct arena *arena) {
+    const char **names = NULL;
+    FOR_EACH (finding, report->findings)
+        FOR_EACH (fix, finding->fixes) {
+            if (!fix->suggested)
+                continue;
+            add_name(&names, fix->name);
+            FOR_EACH (name, fix->with)
+                add_name(&names, *name);
+        }
+    const char *text = "";
+    FOR_EACH (name, names) {
+        const char *joint = name == names ? " with" : name == &arrlast(names) ? " and" : ",";
+        text = arena_printf(arena, "%s%s %s", text, joint, *name);
+    }
+    arrfree(names);
+    return text;
+}
+
+static void write_together(const struct report *report, struct terminal *out) {
+    const struct report_saving *together = &report->together;
+    int64_t baseline_ns = report->baseline_ns;
+    terminal_print(out, STYLE_STRONG, "All suggested fixes together: %s → %s",
+                   format_time(baseline_ns).text,
+                   format_time(baseline_ns - together->saving_ns).text);
+    if (together->low_ns != UNKNOWN && together->high_ns != UNKNOWN)
+        terminal_print(
+            out, STYLE_PLAIN, " (%s)",
+            format_time_range(baseline_ns - together->high_ns, baseline_ns - together->low_ns)
+                .text);
+    struct arena arena = {0};
+    terminal_wrap(out, 0, STYLE_PLAIN, "%s%s.\n", report->tracing_ns > 0 ? " untraced," : "",
+                  name_suggested_fixes(report, &arena));
+    arena_release(&arena);
+}
+
 static void write_ending(const struct report *report, enum text_detail detail,
                          struct terminal *out) {
-    const struct report_saving *together = &report->together;
-    bool predicted = report->baseline_ns != UNKNOWN && together->saving_ns > 0;
-    const char *topic = NULL;
-    FOR_EACH (finding, report->findings)
-        if (!topic && finding_leads(finding))
-            topic = report_best_fix(finding) ? report_best_fix(finding)->name : finding->rule;
-    if (predicted || topic || detail == TEXT_BRIEF)
-        terminal_newline(out);
-    if (predicted) {
-        int64_t baseline_ns = report->baseline_ns;
-        terminal_print(out, STYLE_STRONG, "All suggested fixes together: %s → %s",
-                       format_time(baseline_ns).text,
-                       format_time(baseline_ns - together->saving_ns).text);
-        if (together->low_ns != UNKNOWN && together->high_ns != UNKNOWN)
-            terminal_print(
-                out, STYLE_PLAIN, " (%s)",
-                format_time_range(baseline_ns - together->high_ns, baseline_ns - together->low_ns)
-                    .text);
-        terminal_print(out, STYLE_PLAIN, "%s\n",
-                       report->tracing_ns > 0 ? ", without tracing." : ".");
-    }
-    if (topic)
-        terminal_print(out, STYLE_FAINT, "More: gapprof explain %s%s\n", topic,
-                       detail == TEXT_BRIEF ? ", or gapprof report --all" : "");
-    else if (detail == TEXT_BRIEF)
+    const struct report_finding *first = first_leading_finding(report);
+    if (!first && detail == TEXT_ALL)
+        return;
+    terminal_newline(out);
+    if (!first) {
         terminal_print(out, STYLE_FAINT, "More: gapprof report --all\n");
+        return;
+    }
+    if (report->baseline_ns != UNKNOWN && report->together.saving_ns > 0)
+        write_together(report, out);
+    const struct report_fix *fix = report_best_fix(first);
+    terminal_print(out, STYLE_FAINT, "More: gapprof explain %s%s\n", fix ? fix->name : first->rule,
+                   detail == TEXT_BRIEF ? ", or gapprof report --all" : "");
 }
 
 void text_write(const struct report *report, enum text_detail detail, struct terminal *out) {

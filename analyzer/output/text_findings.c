@@ -9,7 +9,7 @@
 #include <string.h>
 
 // What fits one screen.
-enum { BRIEF_FINDINGS = 3, BRIEF_MENTIONS = 3, BRIEF_SITES = 3, BRIEF_CALLERS = 2 };
+enum { BRIEF_FINDINGS = 3, BRIEF_MENTIONS = 3, BRIEF_SITES = 3 };
 
 enum {
     INDENT = 3,
@@ -60,24 +60,25 @@ static void write_with_remark(struct page *page, enum style style, const char *t
     }
 }
 
-static void write_callers(struct page *page, const struct report_site *site, int column) {
+// Empty if the site has neither callers nor a library under it.
+static const char *context_of(struct page *page, const struct report_site *site) {
     const char *text = "";
     if (site->library_function)
         text = arena_printf(&page->arena, "%s inside %s", site->api,
                             name_shorten(&page->arena, site->library_function));
-    for (ptrdiff_t i = 0; i < shown_of(page, arrlen(site->callers), BRIEF_CALLERS); i++) {
+    ptrdiff_t callers = shown_of(page, arrlen(site->callers), max_i64(1, site->telling_callers));
+ for (ptrdiff_t i = 0; i < callers; i++) {
         const char *joint = i ? " ← " : *text ? "; called from " : "called from ";
         text = arena_printf(&page->arena, "%s%s%s", text, joint, site->callers[i].label);
     }
-    if (*text) {
-        terminal_pad(page->out, column);
-        terminal_wrap(page->out, column, STYLE_FAINT, "%s\n", text);
-    }
+    return text;
 }
 
 static void write_sites(struct page *page, const struct report_site *sites) {
     struct terminal *out = page->out;
     ptrdiff_t shown = shown_of(page, arrlen(sites), BRIEF_SITES);
+ if (shown + 1 == arrlen(sites))
+ shown++; // it takes no more room than saying that there is one more
     int label_columns = 0;
     for (const struct report_site *site = sites; site < sites + shown; site++)
         label_columns = (int)max_i64(label_columns, terminal_columns(site->place.label));
@@ -93,7 +94,13 @@ static void write_sites(struct page *page, const struct report_site *sites) {
                            terminal_fit(&page->arena, code, out->width - out->column));
         }
         terminal_newline(out);
-        write_callers(page, site, column);
+        // Neighbouring lines have the same callers, which are named after the last of them.
+        const char *context = context_of(page, site);
+        if (*context &&
+            (site + 1 == sites + shown || strcmp(context, context_of(page, site + 1)) != 0)) {
+            terminal_pad(out, column);
+            terminal_wrap(out, column, STYLE_FAINT, "%s\n", context);
+        }
     }
     if (shown < arrlen(sites)) {
         terminal_pad(out, INDENT);
@@ -131,23 +138,67 @@ static void write_caveat(struct page *page, int column, enum style style, const 
     terminal_wrap(page->out, column, style, "%s: %s\n", kind, text);
 }
 
+static bool helps(const struct report_fix *fix) {
+    return !fix->gains_nothing && !fix->doubt && fix->saving.saving_ns > 0;
+}
+
+// One screen spells out the first fix, the best one that needs no other, and any that is safe as
+// it stands. Those to avoid get a row that says why, and the rest are only named.
+static bool is_spelled_out(const struct page *page, const struct report_fix *fixes,
+                           const struct report_fix *fix) {
+    if (page->detail == TEXT_ALL || fix == fixes || fix->suggested)
+        return true;
+    if (fix->gains_nothing || fix->doubt)
+        return false;
+    const struct report_fix *simple = fixes + 1;
+    while (simple < fix && simple->with)
+        simple++;
+    return !fix->condition || (simple == fix && !fix->with);
+}
+
+static bool has_a_row(const struct page *page, const struct report_fix *fixes,
+                      const struct report_fix *fix) {
+    return fix->gains_nothing || fix->doubt || is_spelled_out(page, fixes, fix);
+}
+
+static void name_other_fixes(struct page *page, const struct report_fix *fixes) {
+    const char *text = "";
+    FOR_EACH (fix, fixes)
+        if (!has_a_row(page, fixes, fix))
+            text = arena_printf(&page->arena, "%s%s%s %s", text, *text ? "; " : "",
+                                fix_name(page, fix), saving_text(page, fix));
+    write_caveat(page, INDENT, STYLE_FAINT, "Also", *text ? text : NULL);
+}
+
 static void write_fixes(struct page *page, const struct report_fix *fixes) {
     int name_columns = 0, saving_columns = 0;
     FOR_EACH (fix, fixes) {
+        if (!has_a_row(page, fixes, fix))
+            continue;
         name_columns = (int)max_i64(name_columns, terminal_columns(fix_name(page, fix)));
         saving_columns = (int)max_i64(saving_columns, terminal_columns(saving_text(page, fix)));
     }
     int column = INDENT + name_columns + GUTTER;
     FOR_EACH (fix, fixes) {
-        bool helps = !fix->gains_nothing && !fix->doubt && fix->saving.saving_ns > 0;
+        if (!has_a_row(page, fixes, fix))
+            continue;
+        bool in_full = is_spelled_out(page, fixes, fix);
+        const char *text = in_full ? fix->change
+                           : fix->gains_nothing
+                               ? "would gain nothing here"
+                               : arena_printf(&page->arena, "Doubt: %s", fix->doubt);
         terminal_pad(page->out, INDENT);
-        terminal_print(page->out, STYLE_STRONG, "%s", fix_name(page, fix));
+        terminal_print(page->out, in_full ? STYLE_STRONG : STYLE_FAINT, "%s", fix_name(page, fix));
         terminal_pad(page->out, column);
-        write_with_remark(page, STYLE_PLAIN, fix->change ? fix->change : "", saving_columns,
-                          helps ? STYLE_GOOD : STYLE_FAINT, saving_text(page, fix));
-        write_caveat(page, column, STYLE_FAINT, "Condition", fix->condition);
-        write_caveat(page, column, STYLE_WARNING, "Doubt", fix->doubt);
+        write_with_remark(page, in_full ? STYLE_PLAIN : STYLE_FAINT, text ? text : "",
+                          saving_columns, helps(fix) ? STYLE_GOOD : STYLE_FAINT,
+                          saving_text(page, fix));
+        if (in_full) {
+            write_caveat(page, column, STYLE_FAINT, "Condition", fix->condition);
+            write_caveat(page, column, STYLE_WARNING, "Doubt", fix->doubt);
+        }
     }
+    name_other_fixes(page, fixes);
 }
 
 static void write_evidence(struct page *page, const struct report_finding *finding) {

@@ -34,19 +34,19 @@ static void count_cell(struct table *table, int64_t count) {
 }
 
 // "helper.cu:5 ← app.cu:20", or within one file "app.cu:5 ← :20".
-static void line_cell(struct table *table, const struct report_site *site) {
-    const char *label = site->place.stackless ? "" : site->place.label;
+static void line_cell(struct table *table, const struct report_place *place, const char *via) {
+    const char *label = place->stackless ? "" : place->label;
     size_t file_length = strcspn(label, ":");
-    if (!site->via)
+    if (!via)
         table_cell(table, "%s", label);
-    else if (label[file_length] && !strncmp(label, site->via, file_length + 1))
-        table_cell(table, "%s ← %s", label, site->via + file_length);
+    else if (label[file_length] && !strncmp(label, via, file_length + 1))
+        table_cell(table, "%s ← %s", label, via + file_length);
     else
-        table_cell(table, "%s ← %s", label, site->via);
+        table_cell(table, "%s ← %s", label, via);
 }
 
 static void add_line(struct table *table, const struct report_site *site) {
-    line_cell(table, site);
+    line_cell(table, &site->place, site->via);
     bool in_library =
         site->library_function && strcmp(site->library_function, site->place.label) != 0;
     table_cell(table, "%s",
@@ -72,7 +72,7 @@ static void write_lines(const struct report *report, enum text_detail detail,
                         struct terminal *out) {
     static const struct column columns[] = {
         {"line", .left = true, .elastic = true, .style = STYLE_PLACE},
-        {"call", .left = true, .elastic = true},
+        {"call", .left = true, .elastic = true, .precious = true},
         {"work", .left = true, .elastic = true},
         {.title = "calls"},
         {.title = "failed"},
@@ -110,11 +110,6 @@ static const char *device_name(const struct report *report, const struct report_
                         device->properties.id);
 }
 
-static void add_side(struct table *table, const struct report_place *place, const char *work) {
-    table_cell(table, "%s", place->stackless ? "" : place->label);
-    table_cell(table, "%s", work);
-}
-
 static void write_gaps(const struct report *report, const struct report_device *device,
                        enum text_detail detail, struct terminal *out) {
     static const struct column columns[] = {
@@ -139,16 +134,17 @@ static void write_gaps(const struct report *report, const struct report_device *
                    format_count(device->gaps.count).text, format_time(device->gaps.median_ns).text,
                    format_time(device->gaps.p95_ns).text);
     if (report->machine.least_gap_ns > 0)
-        terminal_wrap(out, 0, STYLE_PLAIN, "; %s about %s",
-                      report->machine.calibrated ? "this machine can do"
-                                                 : "a typical machine can do",
+        terminal_wrap(out, 0, STYLE_PLAIN, "; %s can do %s",
+                      report->machine.calibrated ? "this machine" : "a typical GPU",
                       format_time(report->machine.least_gap_ns).text);
     terminal_newline(out);
     FOR_EACH (pair, device->pairs) {
         if (detail == TEXT_BRIEF && pair - device->pairs == BRIEF_PAIRS)
             break;
-        add_side(&table, &pair->before_place, pair->before);
-        add_side(&table, &pair->after_place, pair->after);
+        line_cell(&table, &pair->before_place, pair->before_via);
+        table_cell(&table, "%s", pair->before);
+        line_cell(&table, &pair->after_place, pair->after_via);
+        table_cell(&table, "%s", pair->after);
         count_cell(&table, pair->gaps.count);
         time_cell(&table, pair->gaps.median_ns);
         time_cell(&table, pair->gaps.p95_ns);

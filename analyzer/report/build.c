@@ -25,7 +25,8 @@ static int64_t *count_kernels(const struct model *model, const struct window *wi
 }
 
 static void add_device(struct report *report, const struct model *model,
-                       const struct site_table *sites, const struct device_ledger *ledger, int64_t kernels) {
+                       const struct site_table *sites, const struct device_ledger *ledger,
+                       int64_t kernels) {
     struct report_device device = {
         .properties = model->devices[ledger->device],
         .time = ledger->time,
@@ -45,6 +46,8 @@ static void add_device(struct report *report, const struct model *model,
             .after_place = site_table_place(sites, pair->after_site),
             .before_api = api_of(report, model, pair->before_site),
             .after_api = api_of(report, model, pair->after_site),
+            .before_via = site_table_via(sites, pair->before_site),
+            .after_via = site_table_via(sites, pair->after_site),
             .gaps = pair->gaps,
         };
         arrput(device.pairs, described);
@@ -108,9 +111,9 @@ bool report_build(struct report *report, const struct model *model, struct repor
     ledger_compute(&ledger, model, &window);
     struct site_table *sites = site_table_create(report, model, &window, &ledger);
     int64_t *kernels = count_kernels(model, &window);
- FOR_EACH (device, ledger.devices)
- add_device(report, model, sites, device, kernels[device->device]);
- free(kernels);
+    FOR_EACH (device, ledger.devices)
+        add_device(report, model, sites, device, kernels[device->device]);
+    free(kernels);
     if (report->devices)
         ranges_measure(report, model);
     findings_add(report, model, &window, &ledger, sites);

@@ -6,11 +6,16 @@
 
 #include <string.h>
 
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+// Without a stack the label has a kernel's short name, which several kernels may share.
 static const char *site_key(struct arena *arena, const struct report_site *site) {
-    return arena_printf(arena, "%s\n%s\n%s\n%d\n%s\n%s", site->place.label,
-                        site->place.file ? site->place.file : "", site->api, site->direction,
-                        site->library_function ? site->library_function : "",
-                        site->callers ? site->callers[0].label : "");
+    const char *key = arena_printf(arena, "%s\n%s\n%s\n%d\n%s", site->place.label, or_empty(site->place.stackless ? site->kernel : site->place.file), site->api, site->direction, or_empty(site->library_function));
+    for (int i = 0; i < min_i64(max_i64(1, site->telling_callers), arrlen(site->callers)); i++)
+        key = arena_printf(arena, "%s\n%s", key, site->callers[i].label);
+    return key;
 }
 
 static bool same_text(const char *a, const char *b) {

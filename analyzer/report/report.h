@@ -39,10 +39,11 @@ struct report_site {
     enum direction direction;
     int64_t failed_calls;
     struct site_transfers transfers;
-    int64_t operations; // the kernels, copies and memsets that its calls put on a device
-    const char *work;   // those in words: "32 KB upload", "kernel flux"; or NULL
-    const char *kernel; // the full name, if it launches just one kernel
-    const char *via;    // the caller that tells it from other sites on its line, or NULL
+    int64_t operations;  // the kernels, copies and memsets that its calls put on a device
+    const char *work;    // those in words: "32 KB upload", "kernel flux"; or NULL
+    const char *kernel;  // the full name, if it launches just one kernel
+    int telling_callers; // how many callers it takes to tell it from other sites on its line
+    const char *via;     // the last of those, or NULL
 };
 
 struct report_saving {
@@ -92,6 +93,7 @@ struct report_gap_pair {
     const char *before, *after; // the operations in words: "64 KB upload", "kernel decode"
     struct report_place before_place, after_place;
     const char *before_api, *after_api;
+    const char *before_via, *after_via; // as in a site
     struct gap_statistics gaps;
 };
 

@@ -8,13 +8,16 @@
 
 #include <string.h>
 
+// Helpers nest only a few deep, and sites that still look alike then differ in something else.
+enum { MOST_TELLING_CALLERS = 4 };
+
 struct site_tally {
     int64_t calls, failed_calls, size_bytes, call_ns;
     int64_t operations, device_ns;
     int64_t last_size_bytes;
     const struct op *first_op;
     bool call_sizes_differ, op_sizes_differ, kernels_differ, kinds_differ;
-    bool shares_line; // with a site that differs only in its callers
+    int telling_callers;
 };
 
 struct site_table {
@@ -70,21 +73,36 @@ static void tally_calls(struct site_table *table, const struct window *window) {
     }
 }
 
-static void find_shared_lines(struct site_table *table) {
-    struct {
-        char *key;
-        struct site_tally *value;
-    } *seen = NULL;
+// Sites on one line with one call differ in their callers. Each round takes one more caller into
+// the keys of the sites that still look alike.
+static void count_telling_callers(struct site_table *table) {
+    const struct site *sites = table->model->sites;
     struct arena arena = {0};
-    FOR_EACH (site, table->model->sites) {
-        struct site_tally *tally = &table->tallies[site - table->model->sites];
-        char *key = arena_printf(&arena, "%s %s %d", site->label, site->api_name, site->direction);
-        struct site_tally *other = shget(seen, key);
-        if (other)
-            other->shares_line = tally->shares_line = true;
-        shput(seen, key, tally);
+    const char **keys = arena_zeroed(&arena, arrlenu(sites), sizeof *keys);
+    FOR_EACH (site, sites)
+        keys[site - sites] =
+            arena_printf(&arena, "%s %s %d", site->label, site->api_name, site->direction);
+    for (bool grew = true; grew;) {
+        struct {
+            const char *key;
+            int value;
+        } *uses = NULL;
+        for (ptrdiff_t i = 0; i < arrlen(sites); i++) {
+            int earlier_uses = shget(uses, keys[i]);
+            shput(uses, keys[i], earlier_uses + 1);
+        }
+        grew = false;
+        for (ptrdiff_t i = 0; i < arrlen(sites); i++) {
+            int *count = &table->tallies[i].telling_callers;
+            if (shget(uses, keys[i]) > 1 &&
+                *count < min_i64(arrlen(sites[i].callers), MOST_TELLING_CALLERS)) {
+                keys[i] = arena_printf(&arena, "%s %s", keys[i],
+                                       frame_label(&arena, &sites[i].callers[(*count)++]));
+                grew = true;
+            }
+        }
+        shfree(uses);
     }
-    shfree(seen);
     arena_release(&arena);
 }
 
@@ -96,6 +114,13 @@ struct report_place site_table_place(const struct site_table *table, uint32_t in
     return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
                                  arena_copy(arena, site->function), site->line,
                                  site->stack == NONE};
+}
+
+const char *site_table_via(const struct site_table *table, uint32_t site) {
+    int callers = site == NONE ? 0 : table->tallies[site].telling_callers;
+    return callers
+               ? frame_label(&table->report->arena, &table->model->sites[site].callers[callers - 1])
+               : NULL;
 }
 
 static struct report_place place_of_caller(struct arena *arena, const struct frame *frame) {
@@ -164,6 +189,8 @@ struct report_site site_table_copy(struct site_table *table, uint32_t index) {
         .operations = model->device_activity ? tally->operations : UNKNOWN,
         .device_ns = model->device_activity ? tally->device_ns : UNKNOWN,
         .idle_ns = UNKNOWN,
+        .telling_callers = tally->telling_callers,
+        .via = site_table_via(table, index),
     };
     if (model->device_activity)
         add_idle_time(&out, table, index);
@@ -171,8 +198,7 @@ struct report_site site_table_copy(struct site_table *table, uint32_t index) {
         out.kernel = arena_copy(arena, shape_of_op(model, tally->first_op)->name);
     FOR_EACH (caller, site->callers)
         arrput(out.callers, place_of_caller(arena, caller));
-    if (tally->shares_line && out.callers)
-        out.via = out.callers[0].label;
+
     if (table->sources) {
         struct excerpt excerpt = sources_excerpt(table->sources, site, arena);
         out.source = excerpt.source;
@@ -194,7 +220,7 @@ struct site_table *site_table_create(struct report *report, const struct model *
         .transfers = transfers_count(report, model, window),
     };
     tally_calls(table, window);
-    find_shared_lines(table);
+    count_telling_callers(table);
     for (uint32_t index = 0; index < arrlenu(model->sites); index++) {
         struct report_site site = site_table_copy(table, index);
         arrfree(site.excerpt); // only findings show one

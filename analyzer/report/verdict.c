@@ -7,6 +7,7 @@
 
 enum {
     MOST_CAUSES = 3,
+    LEAST_TRACING_PERCENT = 1,  // of the window; less changes no figure shown
     UNEVEN_PERCENT = 5,         // between the mean window and the longest; less is lost in rounding
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
@@ -39,6 +40,13 @@ enum cause main_cause(const int64_t cause_ns[CAUSE_COUNT]) {
 
 bool finding_leads(const struct report_finding *finding) {
     return finding->headline && !finding->startup;
+}
+
+const struct report_finding *first_leading_finding(const struct report *report) {
+    FOR_EACH (finding, report->findings)
+        if (finding_leads(finding))
+            return finding;
+    return NULL;
 }
 
 // All devices at once.
@@ -171,19 +179,18 @@ static const char *explain_scope(const struct report *report, const struct repor
             apart = joined(
                 arena, apart, " and ",
                 arena_printf(arena, "%s of wind-down", format_time(device->ending.window_ns).text));
-        text = arena_printf(arena, "Covers the steady part%s%s",
-                            apart ? ", without " : " of the run", apart ? apart : "");
+        text = arena_printf(arena, "Steady part only%s%s", apart ? ", without " : "",
+                            apart ? apart : "");
     }
-    if (report->tracing_ns <= 0)
+    if (report->tracing_ns <= device->time.window_ns / 100 * LEAST_TRACING_PERCENT)
         return arena_printf(arena, "%s.", text);
     return arena_printf(arena, "%s. Tracing added about %s.", text,
                         format_time(report->tracing_ns).text);
 }
 
 static const char *advise(const struct report *report, struct arena *arena) {
-    FOR_EACH (finding, report->findings) {
-        if (!finding_leads(finding))
-            continue;
+    const struct report_finding *finding = first_leading_finding(report);
+    if (finding) {
         const struct report_fix *fix = report_best_fix(finding);
         const struct report_place *place = finding->sites ? &finding->sites[0].place : NULL;
         const char *text = place && !place->stackless

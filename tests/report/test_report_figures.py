@@ -159,13 +159,16 @@ def test_the_text_shows_each_line_with_its_count(gapprof, loop):
         assert re.search(row, text), text
 
 
-def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path):
-    with writing(tmp_path / "t") as trace:
-        for caller in (20, 21, 21) * 10:
-            trace.copy(5, "h2d", 64, caller=caller)
-    text = gapprof("report", tmp_path / "t").stdout
-    assert re.search(r"app.cu:5 ← :20 .* 10 ", text)
-    assert re.search(r"app.cu:5 ← :21 .* 20 ", text)
+@pytest.mark.parametrize("between", [(), (8,)])
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path, between, ranks):
+    for rank in range(ranks):
+        with writing(tmp_path / str(rank), rank=rank) as trace:
+            for caller in (20, 21, 21) * 10:
+                trace.copy(5, "h2d", 64, callers=(*between, caller))
+    text = gapprof("report", tmp_path).stdout
+    assert re.search(rf"app.cu:5 ← :20 +cudaMemcpy +64 B upload +{10 * ranks} ", text), text
+    assert re.search(rf"app.cu:5 ← :21 +cudaMemcpy +64 B upload +{20 * ranks} ", text)
 
 
 def test_names_stay_text(gapprof, report, tmp_path):

@@ -30,20 +30,20 @@ class Trace:
                 list(row.values())).lastrowid
         return self.ids[key]
 
-    def stack(self, line, caller):
-        stack_id = 1000 * line + (caller or 0)
-        for position, number in enumerate(filter(None, (line, caller))):
+    def stack(self, lines):
+        stack_id = int("".join(f"{line:03}" for line in lines))
+        for position, number in enumerate(lines):
             self.insert("frames", stack_id=stack_id, position=position, module_id=MODULE,
                         address=number)
             self.insert("symbols", module_id=MODULE, address=number, level=0,
-                        function="helper" if caller and number == line else "main",
+                        function="main" if number == lines[-1] else f"helper{position}",
                         file="/app/app.cu", line=number)
         return stack_id
 
-    def call(self, api, line, size=0, direction=None, result=0, stream=1, handle=0, caller=None):
+    def call(self, api, line, size=0, direction=None, result=0, stream=1, handle=0, callers=()):
         shape = self.insert(
-            "call_shapes", api_id=self.insert("texts", text=api), stack_id=self.stack(line, caller),
-            stream=stream, handle=handle, thread=THREAD, device=0, result=result,
+            "call_shapes", api_id=self.insert("texts", text=api), stream=stream, handle=handle,
+            stack_id=self.stack([line, *callers]), thread=THREAD, device=0, result=result,
             direction=DIRECTIONS[direction], numa_node=-1)
         self.now_ns += 12_000
         return self.insert("call_events", shape_id=shape, start_ns=self.now_ns - 12_000,

@@ -61,36 +61,53 @@ static const char *text_of(struct report *report, enum text_detail detail) {
     return text;
 }
 
-TEST(a_finding_shows_its_line_evidence_and_each_kind_of_fix) {
+static struct report with_each_kind_of_fix(void) {
     struct report report = report_of_rank(-1, 3600 * MS);
     report.together = (struct report_saving){2700 * MS, 2500 * MS, 2800 * MS};
     struct report_finding *finding = add_finding(&report, "240 small uploads", 1600 * MS);
+    finding->fixes[0].suggested = true;
     arrput(finding->evidence, "They are adjacent.");
     struct report_fix fixes[] = {
-        {"async", .change = "issue the copies on a stream, and wait for them once for each step",
-         .condition = "the buffer stays unchanged", .saving = {400 * MS, -5 * MS, 500 * MS}},
+        {"async", .change = "do not wait", .condition = "it is unread",
+         .saving = {500 * MS, -5 * MS, 600 * MS}},
+        {"pin", .change = "register the buffer with the driver, once, before the loop begins",
+         .condition = "it is kept", .saving = {400 * MS, 300 * MS, 500 * MS}},
         {"flatten", .change = "copy it in one piece", .gains_nothing = true},
-        {"defer", .change = "download later", .doubt = "an upload follows each download",
+        {"defer", .change = "download later", .doubt = "an upload follows",
          .saving = {-3 * MS, UNKNOWN, UNKNOWN}},
     };
     arrput(fixes[0].with, "pin");
     for (size_t i = 0; i < COUNT_OF(fixes); i++)
         arrput(finding->fixes, fixes[i]);
+    return report;
+}
+
+TEST(one_screen_spells_out_the_best_fix_and_the_best_simple_one) {
+    struct report report = with_each_kind_of_fix();
     assert_string_equal(
         strstr(text_of(&report, TEXT_BRIEF), "1. "),
         "1. 240 small uploads                                             small-transfers\n"
         "   app.cu:32  cudaMemcpy(d, h, n, kind);\n"
         "   They are adjacent.\n"
-        "   merge      send each 12 as one copy             saves 1.6 s (1.5–1.7 s)\n"
-        "   async+pin  issue the copies on a stream, and    saves 400 ms (-5.0 to 500 ms)\n"
-        "              wait for them once for each step\n"
-        "              Condition: the buffer stays unchanged\n"
-        "   flatten    copy it in one piece                 saves about 0%\n"
-        "   defer      download later                       costs 3.0 ms more\n"
-        "              Doubt: an upload follows each download\n"
+        "   merge    send each 12 as one copy                   saves 1.6 s (1.5–1.7 s)\n"
+        "   pin      register the buffer with the driver,       saves 400 ms (300–500 ms)\n"
+        "            once, before the loop begins\n"
+        "            Condition: it is kept\n"
+        "   flatten  would gain nothing here                    saves about 0%\n"
+        "   defer    Doubt: an upload follows                   costs 3.0 ms more\n"
+        "   Also: async+pin saves 500 ms (-5.0 to 600 ms)\n"
         "\n"
-        "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s).\n"
+        "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s) with merge.\n"
         "More: gapprof explain merge, or gapprof report --all\n");
+}
+
+TEST(the_whole_report_spells_out_every_fix) {
+    struct report report = with_each_kind_of_fix();
+    const char *text = text_of(&report, TEXT_ALL);
+    const char *parts[] = {"async+pin  do not wait", "Condition: it is unread",
+                           "copy it in one piece", "download later", "Doubt: an upload follows"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        assert_non_null(strstr(text, parts[i]));
 }
 
 static struct report with_five_findings(void) {
@@ -170,7 +187,8 @@ TEST(a_job_saves_no_more_than_its_slowest_rank_allows) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_finding_shows_its_line_evidence_and_each_kind_of_fix),
+        cmocka_unit_test(one_screen_spells_out_the_best_fix_and_the_best_simple_one),
+        cmocka_unit_test(the_whole_report_spells_out_every_fix),
         cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
         cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
         cmocka_unit_test(a_saving_that_is_not_known_is_null),
