@@ -61,6 +61,7 @@ struct fix {
     // dialect that has no words, the fix is not offered.
     const char *how[DIALECT_COUNT];
     const char *condition; // what must hold that a trace cannot show, or NULL
+    int least_groups;      // with fewer, setting it up costs more than it saves
     bool restructures;     // it is much more work than changing a call
 };
 

@@ -90,6 +90,7 @@ static const char *describe(struct arena *arena, struct tally tally, enum direct
 
 const struct fix fix_graph = {
     .name = "graph",
+    .least_groups = 5,
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] =

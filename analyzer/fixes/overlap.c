@@ -87,8 +87,10 @@ static void move_pass(struct rewrite *rewrite, struct step **row, struct pass pa
             step_remove(wait);
     }
     // The pass waits for the one that last used its buffers.
-    if (row[pass.first]->blocking == BLOCKS_NOT)
+    if (row[pass.first]->blocking == BLOCKS_NOT) {
         row[pass.first]->blocking = BLOCKS_BEFORE;
+        row[pass.first]->cost.tail_ns = WAKE_NS;
+    }
 }
 
 static bool can_overlap(struct pass pass) {

@@ -72,6 +72,7 @@ void predictor_create(struct predictor *predictor, const struct model *model,
         .waiting_ns = time->cause_ns[CAUSE_HOST_WAITING],
     };
     buffers_gather(&predictor->buffers, model, runs);
+    predictor->pace = pace_of(model, predictor->stretches);
     set_scenarios(predictor, calibration);
     replay_plain(predictor, time);
 }

@@ -3,6 +3,7 @@
 
 #include "analyzer/fixes/plan.h"
 #include "analyzer/ledger/ledger.h"
+#include "analyzer/replay/pace.h"
 #include "analyzer/replay/replay.h"
 #include "analyzer/replay/sample.h"
 
@@ -24,7 +25,8 @@ struct predictor {
     int64_t traced_ns;   // the longest device's window
     int64_t baseline_ns; // the same, as it would be without tracing
     int64_t waiting_ns;  // its idle time that the program spent off the CPU
-    double misfit;       // how far the replay of the trace is from the trace, as a share
+    enum pace pace;
+    double misfit; // how far the replay of the trace is from the trace, as a share
 };
 
 // `time` is the longest device's split of the window that `runs` are the calls of.

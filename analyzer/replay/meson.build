@@ -1,6 +1,7 @@
 analyzer_sources += files(
   'calendar.c',
   'order.c',
+  'pace.c',
   'price.c',
   'replay.c',
   'sample.c',

@@ -103,6 +103,12 @@ static struct price price_copy(const struct calibration *calibration, const stru
     if (step->direction == DIRECTION_H2D && pageable) {
         if (calibration_at(calibration, subject, MEASURE_WAITS, step->size_bytes) > 0.5)
             price.blocking = BLOCKS_BEFORE;
+        // What the call does up to its wait, half of tracing's work included, is hidden by the
+        // wait.
+        double entry_ns = calibration_at(calibration, subject, MEASURE_CALL, 0) -
+                          calibration_at(calibration, SUBJECT_UP_PAGEABLE_ASYNC, MEASURE_CALL, 0);
+        price.cost.tail_ns = WAKE_NS - (float)fmax(entry_ns, 0);
+        price.tracing.tail_ns = -price.tracing.call_ns / 2;
     } else if (subject != SUBJECT_ON_DEVICE && (blocking || pageable)) {
         struct cost submitted = price_operation(calibration, queued, queued, 0).cost;
         price.blocking = BLOCKS_AFTER;

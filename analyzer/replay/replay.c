@@ -42,6 +42,7 @@ static struct cost cost_in(const struct step *step, struct scenario scenario) {
     cost.call_ns =
         (float)most(cost.call_ns - tracing * step->tracing.call_ns, cost.call_ns * LEAST_OWN_SHARE);
     cost.lead_ns -= tracing * step->tracing.lead_ns;
+    cost.tail_ns -= tracing * step->tracing.tail_ns;
     cost.device_ns -= (float)fmin(tracing * step->tracing.device_ns, cost.device_ns / 2);
     return cost;
 }
@@ -100,7 +101,7 @@ static struct step_times run_step(struct run *run, const struct step *step) {
     struct step_times times = {.start_ns = call_start_ns(run, step)};
     double submit_ns = times.start_ns;
     if (step->blocking == BLOCKS_BEFORE)
-        submit_ns = most(submit_ns, before.end_ns + WAKE_NS);
+        submit_ns = most(submit_ns, before.end_ns + cost.tail_ns);
     times.end_ns = submit_ns + cost.call_ns;
     times.op_start_ns = times.op_end_ns = before.end_ns;
     if (step->engine != ENGINE_NONE) {

@@ -18,7 +18,7 @@ struct cost {
     float call_ns;   // the least that the call takes
     float lead_ns;   // from the call's start to its operation's, on an idle GPU
     float device_ns; // the operation
-    float tail_ns;   // from the end of the work that it blocks for to its return
+    float tail_ns;   // from the end of the work that it blocks for to its return, or its submitting
     float gap_ns;    // the least between an operation and this one in a stream
     float take_ns;   // added to that after an operation on another engine
     float give_ns;   // added to the next one's if that runs on another engine

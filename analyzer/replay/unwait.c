@@ -141,7 +141,7 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
     if (step->blocking == BLOCKS_AFTER && times.op_start_ns > times.end_ns + JITTER_NS)
         step->blocking = BLOCKS_NOT;
     if (step->blocking == BLOCKS_BEFORE)
-        submit_ns = fmax(submit_ns, before.end_ns + WAKE_NS);
+        submit_ns = fmax(submit_ns, before.end_ns + step->cost.tail_ns + step->tracing.tail_ns);
 
     double lead_ns = times.op_start_ns - submit_ns;
     double call_ns = times.end_ns - submit_ns;
@@ -165,7 +165,9 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
     step->cost.lead_ns = (float)lead_ns;
     step->cost.device_ns = (float)(times.op_end_ns - times.op_start_ns);
     step->cost.call_ns = step->blocking == BLOCKS_AFTER ? 0 : (float)call_ns;
-    step->cost.tail_ns = (float)(times.end_ns - times.op_end_ns);
+    step->cost.tail_ns = step->blocking == BLOCKS_AFTER
+                             ? (float)(times.end_ns - times.op_end_ns)
+                             : step->cost.tail_ns + step->tracing.tail_ns;
 }
 
 // The calibration calls the driver. A runtime call passes through the callbacks once more.

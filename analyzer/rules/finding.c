@@ -109,12 +109,25 @@ static void put_in_words(struct review *review, const struct finding *finding,
                                    : fixes[helper]->condition;
 }
 
+static void mind_the_pace(struct review *review, struct offer *offer) {
+    static const char *const unpaced = "the program's pauses do not grow instead, as they do when "
+                                       "a clock or its input sets the pace";
+    if (review->predictor->pace == PACE_SET)
+        offer->doubt = "the program sleeps longer whenever it finishes sooner, so this frees the "
+                       "GPU but shortens nothing";
+    else if (review->predictor->pace == PACE_PAUSES)
+        offer->condition = offer->condition
+                               ? arena_printf(review->arena, "%s; %s", offer->condition, unpaced)
+                               : unpaced;
+}
+
 static struct offer *add_offer(struct review *review, struct finding *finding, struct offer offer) {
-    if (offer.tally.steps == 0) {
+    if (offer.tally.steps == 0 || offer.tally.groups < fixes[offer.fix]->least_groups) {
         plan_release(&offer.plan);
         return NULL;
     }
     put_in_words(review, finding, &offer);
+    mind_the_pace(review, &offer);
     arrput(finding->offers, offer);
     return &arrlast(finding->offers);
 }

@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+// About what any call needs to get an idle GPU going.
+enum { RESTART_NS = 8000 };
+
 // Finds the value that most of a series has, if one does, without keeping the series.
 struct vote {
     uint32_t leader;
@@ -110,8 +113,15 @@ static void charge_gap(const struct gap *gap, void *context) {
     const struct api *api = dry == NONE ? NULL : model->sites[dry].api;
     bool drained = api && ((api->action == API_COPY && !(api->traits & API_ASYNC)) ||
                            (api->action >= API_WAIT_DEVICE && api->action <= API_WAIT_EVENT));
-    gatherer->profiles[drained ? payer(model, gap->dry_call) : next].piece_ns[PIECE_IDLE] +=
-        idle_ns;
+    int64_t dry_ns = drained ? idle_ns : 0;
+    // But what a copy does before its operation, such as staging, is its own.
+    if (drained && model->sites[next].api->action == API_COPY)
+        dry_ns = min_i64(max_i64(model->calls[gap->dry_call].end_ns - gap->start_ns, 0), idle_ns);
+    if (drained && model->sites[next].api->action == API_COPY && api->action != API_COPY)
+        dry_ns = min_i64(dry_ns + RESTART_NS, idle_ns);
+    if (drained)
+        gatherer->profiles[payer(model, gap->dry_call)].piece_ns[PIECE_IDLE] += dry_ns;
+    profile->piece_ns[PIECE_IDLE] += idle_ns - dry_ns;
 }
 
 // Allocations are no operations, so the ledger's own attribution says whose time this is.

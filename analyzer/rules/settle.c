@@ -60,28 +60,45 @@ static bool is_simple(const struct offer *offer) {
     return !is_replayed(offer) || (!offer->with && !fixes[offer->fix]->restructures);
 }
 
-// The best simple fix that is offered for any of the finding's sites.
-static int64_t best_simple_ns(const struct finding *findings, const struct finding *finding) {
-    int64_t best_ns = 0;
+// The best simple fix that is offered for any of the finding's sites, or NULL.
+static const struct offer *best_simple(const struct finding *findings,
+                                       const struct finding *finding) {
+    const struct offer *best = NULL;
     FOR_EACH (other, findings)
         FOR_EACH (offer, other->offers)
-            if (is_simple(offer) && !offer->doubt && offer->saving.saving_ns > best_ns &&
+            if (is_simple(offer) && !offer->doubt &&
+                offer->saving.saving_ns > (best ? best->saving.saving_ns : 0) &&
                 share_a_site(finding, other))
-                best_ns = offer->saving.saving_ns;
-    return best_ns;
+                best = offer;
+    return best;
+}
+
+// It has to beat the simple fix clearly, and also that fix with the pinning that it counts on.
+static bool is_worth_the_work(struct review *review, const struct offer *offer,
+                              const struct offer *simple) {
+    if (!simple)
+        return true;
+    if ((double)offer->saving.saving_ns < WORTH_THE_WORK * (double)simple->saving.saving_ns)
+        return false;
+    if (!(offer->with & FIX(PIN)) || simple->fix == FIX_PIN || simple->fix == offer->fix)
+        return true;
+    struct plan rival = simple->plan;
+    rival.sites[FIX_PIN] = offer->plan.sites[FIX_PIN];
+    return offer->saving.saving_ns >
+           predictor_saving(review->predictor, &rival, false, NULL).saving_ns;
 }
 
 // A fix with helpers comes just before the same fix alone, if that changes anything. One stays.
-static void prefer_simple(struct finding *findings, struct finding *finding) {
-    double bar_ns = WORTH_THE_WORK * (double)best_simple_ns(findings, finding);
+static void prefer_simple(struct review *review, struct finding *findings,
+                          struct finding *finding) {
     for (ptrdiff_t i = arrlen(finding->offers) - 1; i >= 0; i--) {
         const struct offer *offer = &finding->offers[i];
         if (is_simple(offer))
             continue;
         const struct offer *alone =
             i + 1 < arrlen(finding->offers) && offer[1].fix == offer->fix ? offer + 1 : NULL;
-        if ((double)offer->saving.saving_ns <
-            fmax(bar_ns, alone ? WORTH_THE_WORK * (double)alone->saving.saving_ns : 0))
+        if (!is_worth_the_work(review, offer, alone) ||
+            !is_worth_the_work(review, offer, best_simple(findings, finding)))
             remove_offer(finding, i);
         else if (alone)
             remove_offer(finding, i + 1);
@@ -96,7 +113,32 @@ static int by_candidate(const void *a, const void *b) {
     return by_merit(((const struct candidate *)a)->offer, ((const struct candidate *)b)->offer);
 }
 
+struct combination {
+    struct plan plan;
+    int64_t saving_ns;
+};
+
+static void try_adding(struct review *review, struct combination *together, struct offer *offer) {
+    struct plan trial = {0};
+    plan_add_plan(&trial, review->model, &together->plan);
+    plan_add_plan(&trial, review->model, &offer->plan);
+    int64_t saving_ns = together->saving_ns
+                            ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
+                            : offer->saving.saving_ns;
+    int64_t added_ns = saving_ns - together->saving_ns;
+    offer->suggested = share_of(review, added_ns) >= HEADLINE_SHARE;
+    plan_release(offer->suggested ? &together->plan : &trial);
+    if (!offer->suggested)
+        return;
+    *together = (struct combination){trial, saving_ns};
+    if (added_ns > 2 * offer->saving.saving_ns)
+        offer->change =
+            arena_printf(review->arena, "%s. After the other suggested fixes, it saves about %s",
+                         offer->change, format_time(added_ns).text);
+}
+
 // Savings do not add. Going from the best down, a fix is suggested if it adds to those before it.
+// One that is minor alone gets a second turn, since a later one may have cleared its way.
 static struct saving combine(struct review *review, struct finding *findings) {
     struct candidate *candidates = NULL;
     FOR_EACH (finding, findings)
@@ -104,30 +146,20 @@ static struct saving combine(struct review *review, struct finding *findings) {
             if (is_replayed(offer) && !offer->doubt)
                 arrput(candidates, ((struct candidate){offer}));
     SORT(candidates, by_candidate);
-    struct plan together = {0};
-    int64_t together_ns = 0;
+    struct combination together = {0};
+    ptrdiff_t last_added = 0;
     for (ptrdiff_t i = 0; i < arrlen(candidates) && i < MOST_COMBINED; i++) {
-        struct offer *offer = candidates[i].offer;
-        struct plan trial = {0};
-        plan_add_plan(&trial, review->model, &together);
-        plan_add_plan(&trial, review->model, &offer->plan);
-        int64_t saving_ns = together_ns
-                                ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
-                                : offer->saving.saving_ns;
-        offer->suggested = share_of(review, saving_ns - together_ns) >= HEADLINE_SHARE;
-        if (offer->suggested && saving_ns - together_ns > 2 * offer->saving.saving_ns)
-            offer->change = arena_printf(review->arena,
-                                         "%s. After the other suggested fixes, it saves about %s",
-                                         offer->change, format_time(saving_ns - together_ns).text);
-        if (offer->suggested) {
-            plan_add_plan(&together, review->model, &offer->plan);
-            together_ns = saving_ns;
-        }
-        plan_release(&trial);
+        try_adding(review, &together, candidates[i].offer);
+        last_added = candidates[i].offer->suggested ? i : last_added;
     }
-    struct saving saving = together_ns ? predictor_saving(review->predictor, &together, true, NULL)
-                                       : (struct saving){0};
-    plan_release(&together);
+    for (ptrdiff_t i = 0; i < last_added; i++)
+        if (!candidates[i].offer->suggested &&
+            share_of(review, candidates[i].offer->saving.saving_ns) < 2 * HEADLINE_SHARE)
+            try_adding(review, &together, candidates[i].offer);
+    struct saving saving = together.saving_ns
+                               ? predictor_saving(review->predictor, &together.plan, true, NULL)
+                               : (struct saving){0};
+    plan_release(&together.plan);
     arrfree(candidates);
     return saving;
 }
@@ -201,8 +233,11 @@ static void claim_or_fold(struct review *review, struct finding *findings,
                           struct finding *finding) {
     double wanted_ns =
         (double)profile_pieces_ns(&finding->total, finding->rule->pieces) * finding->share;
-    bool taken = (double)claim(finding, review->profiles, false) < LEAST_OWN_SHARE * wanted_ns &&
-                 is_replayed(&finding->offers[0]);
+    bool taken = (double)claim(finding, review->profiles, false) < LEAST_OWN_SHARE * wanted_ns;
+    // So is one whose fix pays only after theirs.
+    taken |= share_of(review, finding_saving_ns(finding)) < HEADLINE_SHARE &&
+             finding->offers[0].suggested;
+    taken &= is_replayed(&finding->offers[0]);
     FOR_EACH (other, findings)
         if (taken && other->offers && other->cost_ns > 0 &&
             (other->rule->pieces & finding->rule->pieces) && share_a_site(finding, other)) {
@@ -237,14 +272,15 @@ static void share_out_time(struct review *review, struct finding *findings) {
         fold_into_helpers(review, findings, finding);
     for (int first = 1; first >= 0; first--)
         FOR_EACH (finding, findings)
-            if (arrlen(finding->offers) > 0 && finding->rule->claims_first == first)
+            if (arrlen(finding->offers) > 0 &&
+                (finding->rule->claims_first && finding_saving_ns(finding) > 0) == first)
                 claim_or_fold(review, findings, finding);
 }
 
 struct saving settle_findings(struct review *review, struct finding **findings) {
     struct saving together = {UNKNOWN, UNKNOWN, UNKNOWN};
     FOR_EACH (finding, *findings)
-        prefer_simple(*findings, finding);
+        prefer_simple(review, *findings, finding);
     if (review->predictor)
         together = combine(review, *findings);
     FOR_EACH (finding, *findings) {

@@ -1,0 +1,68 @@
+#include "analyzer/replay/pace.h"
+
+#include <math.h>
+
+static const double SLEEPY_SHARE = 0.2;
+// Sleeps of a fixed length have a correlation near 0 with the work before them.
+static const double PACED_CORRELATION = -0.5;
+enum { LEAST_SLEEPS = 8 };
+
+// Sums over pairs of a spell of work and the sleep after it.
+struct sums {
+    double count, work, sleep, work_work, sleep_sleep, work_sleep;
+};
+
+static void add_pair(struct sums *sums, double work_ns, double sleep_ns) {
+    sums->count++;
+    sums->work += work_ns;
+    sums->sleep += sleep_ns;
+    sums->work_work += work_ns * work_ns;
+    sums->sleep_sleep += sleep_ns * sleep_ns;
+    sums->work_sleep += work_ns * sleep_ns;
+}
+
+static double correlation(struct sums s) {
+    return (s.count * s.work_sleep - s.work * s.sleep) /
+           sqrt((s.count * s.work_work - s.work * s.work) *
+                (s.count * s.sleep_sleep - s.sleep * s.sleep));
+}
+
+// Returns how long the thread slept, if it is one that gives the GPU work.
+static double follow_thread(const struct model *model, const struct script *script, uint32_t first,
+                            struct sums *total) {
+    struct sums sums = *total;
+    double slept_ns = 0;
+    bool issues_work = false;
+    const struct call *woken = NULL;
+    for (uint32_t at = first; at != NONE; at = script->steps[at].next) {
+        const struct step *step = &script->steps[at];
+        const struct call *call = &model->calls[step->call];
+        issues_work |= step->engine != ENGINE_NONE;
+        if (!step->slept)
+            continue;
+        slept_ns += step->host_ns;
+        if (woken)
+            add_pair(&sums, (double)(call->start_ns - woken->start_ns) - step->host_ns,
+                     step->host_ns);
+        woken = call;
+    }
+    *total = issues_work ? sums : *total;
+    return issues_work ? slept_ns : 0;
+}
+
+enum pace pace_of(const struct model *model, const struct stretch *stretches) {
+    struct sums sums = {0};
+    double slept_ns = 0;
+    double total_ns = 0;
+    FOR_EACH (stretch, stretches) {
+        double longest_ns = 0;
+        FOR_EACH (first, stretch->script.first_steps)
+            longest_ns = fmax(longest_ns, follow_thread(model, &stretch->script, *first, &sums));
+        slept_ns += stretch->weight * longest_ns;
+        total_ns += stretch->weight * stretch->traced_ns;
+    }
+    if (slept_ns <= SLEEPY_SHARE * total_ns)
+        return PACE_FREE;
+    return sums.count >= LEAST_SLEEPS && correlation(sums) < PACED_CORRELATION ? PACE_SET
+                                                                               : PACE_PAUSES;
+}
