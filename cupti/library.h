@@ -10,7 +10,8 @@
     F(GetResultString)                                                                             \
     F(Subscribe)                                                                                   \
     F(EnableCallback)                                                                              \
-    F(GetCallbackName) F(GetDeviceId) F(SetThreadIdType) F(ActivityRegisterTimestampCallback)      \
+    F(GetCallbackName)                                                                             \
+    F(GetDeviceId) F(SetThreadIdType) F(ActivityRegisterTimestampCallback)                         \
         F(ActivityRegisterCallbacks) F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll)      \
             F(ActivityGetNextRecord) F(ActivityGetNumDroppedRecords)
 

@@ -1,23 +1,22 @@
 """`doubles` runs programs on the test doubles. `cuda` does so too, and then on a real GPU."""
 
-import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from recording import Runner
 
-PROGRAMS = Path(__file__).parent / "programs"
+# Read now, as the tests run without any GAPPROF_ variable.
+PREBUILT = os.environ.get("GAPPROF_EXAMPLES")
 
 
 @pytest.fixture(scope="session")
 def toolkit(library, build):
     """The folders of the toolkit that the recorder was built with."""
-    found = json.loads((build / "tests/recorder/toolkit.json").read_text())
-    target = Path(found["target"])
+    target = Path((build / "tests/recorder/toolkit.txt").read_text().strip())
     libraries = next(target.glob("lib*/**/libcudart.so.1[0-9]")).parent
-    return {"nvcc": Path(found["root"]) / "bin/nvcc", "include": target / "include",
-            "lib": libraries}
+    return {"include": target / "include", "lib": libraries}
 
 
 @pytest.fixture(scope="session")
@@ -27,16 +26,11 @@ def doubles(library, build, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def gpu(library, root, toolkit, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("real")
-    sources = [PROGRAMS / name for name in ("common.c", "harm.c", "main.c", "work.c", "kernels.cu")]
-    shared = ["-cudart", "shared", f"-Xlinker=-rpath,{toolkit['lib']}"]
-    per_thread = ["--default-stream", "per-thread", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"]
-    builds = {"scenario": [], "scenario-shared": shared, "scenario-per-thread": shared + per_thread}
-    compilers = [subprocess.Popen([toolkit["nvcc"], "-O1", "-g", "-arch=native", "-D_GNU_SOURCE",
-                                   f"-I{root}", *flags, *sources, "-o", folder / name])
-                 for name, flags in builds.items()]
-    assert [compiler.wait() for compiler in compilers] == [0] * len(builds)
+def gpu(library, root, tmp_path_factory):
+    folder = Path(PREBUILT or tmp_path_factory.mktemp("programs")).resolve()
+    if not PREBUILT:
+        subprocess.run(["make", "-s", "-j", "-C", root / "tests/gpu/programs", f"OUT={folder}",
+                        "scenario", "scenario-shared", "scenario-per-thread"], check=True)
     return Runner(library, folder, {}, tmp_path_factory)
 
 

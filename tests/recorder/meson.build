@@ -24,5 +24,4 @@ shared_library('neighbour', 'programs/neighbour.c', dependencies: libdl,
   c_args: ['-fvisibility=default', '-fno-builtin'], override_options: ['b_sanitize=none'])
 
 # For the programs that the tests build themselves, on the real runtime.
-configure_file(output: 'toolkit.json', capture: true,
-  command: ['echo', '{"root": "@0@", "target": "@1@"}'.format(cuda_root, cuda_target)])
+configure_file(output: 'toolkit.txt', capture: true, command: ['echo', cuda_target])

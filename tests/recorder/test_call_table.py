@@ -74,7 +74,8 @@ def test_roles_lie_where_cupti_puts_the_arguments(root, rows, target):
     structs = params_structs(cupti)
     lines = ['#include "trace/api_roles.h"', "#include <cupti.h>", "#include <stddef.h>",
              "#define END(type, member) (offsetof(type, member) + sizeof((type *)0)->member)",
-             "#define WITHIN(a, m, b, n) offsetof(a, m) >= offsetof(b, n) && END(a, m) <= END(b, n)"]
+             "#define WITHIN(a, m, b, n) offsetof(a, m) >= offsetof(b, n) "
+             "&& END(a, m) <= END(b, n)"]
     checked = set()
     for symbol, members in structs.items():
         wrappers, roles = rows.get(plain_name(symbol), ("NONE", []))

@@ -1,4 +1,7 @@
-"""The application gives the same output and exit status with gapprof as without, and never hangs."""
+"""The application's output and exit status are the same with gapprof, and it never hangs.
+
+tests/gpu runs these scenarios on a real driver.
+"""
 
 import os
 import re
@@ -25,42 +28,43 @@ unsanitized = pytest.mark.unsanitized
     ("change-folder", 1),
     ("close-pipe", 1),
 ])
-def test_the_program_is_unharmed_and_its_trace_is_whole(cuda, program, scenario, launches):
-    run = cuda.unharmed(f"{program} {scenario}")
+def test_the_program_is_unharmed_and_its_trace_is_whole(doubles, program, scenario, launches):
+    run = doubles.unharmed(f"{program} {scenario}")
     assert "SIGCHLD" not in run.stdout and " gave " not in run.stdout
     assert run.trace.path.parent == run.folder and run.trace.meta["complete"] == 1
     assert run.trace.operations["cudaLaunchKernel"] == launches
 
 
 @unsanitized
-def test_fork_while_other_threads_make_calls(cuda):
-    run = cuda.unharmed("scenario-shared fork-among-threads 200", GAPPROF_NO_REPORT=1)
+def test_fork_while_other_threads_make_calls(doubles):
+    run = doubles.unharmed("scenario-shared fork-among-threads 200", GAPPROF_NO_REPORT=1)
     assert run.stdout == "0 failures\ndone\n"
     assert run.trace.meta["complete"] == 1
 
 
-def test_exec_after_cuda_starts_a_new_trace(cuda):
-    run = cuda.unharmed("scenario exec-after-cuda 1500")
+def test_exec_after_cuda_starts_a_new_trace(doubles):
+    run = doubles.unharmed("scenario exec-after-cuda 1500")
     assert sorted((trace.meta["complete"], trace.calls["cudaLaunchKernel"])
                   for trace in run.traces)[-1] == (1, 5)
 
 
-def test_exit_without_handlers(cuda):
-    run = cuda.unharmed("scenario exit-at-once")
+def test_exit_without_handlers(doubles):
+    run = doubles.unharmed("scenario exit-at-once")
     assert (run.status, run.trace.meta["complete"]) == (5, 0)
 
 
 @unsanitized
 @pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGSEGV, signal.SIGINT, signal.SIGTERM])
-def test_a_signal_still_kills(cuda, number):
+def test_a_signal_still_kills(doubles, number):
     def prepare():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    assert cuda.unharmed(f"scenario die-of-signal {number:d}", preexec_fn=prepare).status == -number
+    run = doubles.unharmed(f"scenario die-of-signal {number:d}", preexec_fn=prepare)
+    assert (run.status, run.trace.meta["complete"]) == (-number, 0)
 
 
-def test_a_kernel_fault(cuda):
-    assert cuda.unharmed("scenario fault").stdout == "700\n700\ndone\n"
+def test_a_kernel_fault(doubles):
+    assert doubles.unharmed("scenario fault").stdout == "700\n700\ndone\n"
 
 
 @pytest.mark.parametrize("scenario, output", [
@@ -70,7 +74,7 @@ def test_a_kernel_fault(cuda):
     pytest.param("leave-main-thread", "2\n", marks=unsanitized),
     pytest.param("small-stack", "done\n", marks=unsanitized),
 ])
-def test_what_the_real_driver_would_disturb_by_itself(doubles, scenario, output):
+def test_signals_errors_stacks_and_ways_to_end(doubles, scenario, output):
     run = doubles.unharmed(f"scenario-shared {scenario}")
     assert (run.status, run.stdout, run.trace.meta["complete"]) == (0, output, 1)
 
@@ -119,8 +123,8 @@ def test_beside_another_allocator_sqlite_and_interposer(doubles, library, first)
     assert run.trace.operations == {"cudaMemcpy": 4, "cudaLaunchKernel": 2}
 
 
-def test_a_process_that_only_allocates_leaves_no_file(cuda):
-    run = cuda.unharmed("scenario only-allocate")
+def test_a_process_that_only_allocates_leaves_no_file(doubles):
+    run = doubles.unharmed("scenario only-allocate")
     assert (run.stderr, list(run.folder.iterdir())) == ("", [])
 
 

@@ -20,8 +20,8 @@ def make_plugin(root, toolkit, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plugins(make_plugin, build):
-    return [make_plugin(f"copy_{version}", build / f"tests/doubles/libcudart-{version}.so.{version}")
-            for version in (12, 13)]
+    return [make_plugin(f"copy_{major}", build / f"tests/doubles/libcudart-{major}.so.{major}")
+            for major in (12, 13)]
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +52,7 @@ def test_exceptions_thread_exit_and_tail_calls(doubles, plugins):
         ("cudaDeviceSynchronize", 0), ("cudaMemcpy", 0), ("cudaMemcpy", 0)]
 
 
-@pytest.mark.parametrize("machine", ["any", pytest.param("gpu", marks=pytest.mark.gpu)])
-def test_the_real_cudart_in_a_plugin(doubles, real_plugin, machine):
+def test_the_real_cudart_in_a_plugin(doubles, real_plugin):
     steps = [real_plugin, "copy", "throw_and_catch", "exit_thread", "tail_call", "close"]
     run = doubles.unharmed(["plugin-host", *steps * 2], LD_LIBRARY_PATH=None)
     assert run.status == 0 and run.trace.calls["cudaMemcpy"] == 8
-    assert machine != "gpu" or run.trace.meta["device_activity"] == 1

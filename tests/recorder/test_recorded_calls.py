@@ -106,7 +106,8 @@ def test_the_run_is_described_and_its_secrets_are_not_kept(cuda):
 def test_uploads_are_hashed_only_on_request(cuda):
     hashes = ("SELECT content_hash FROM call_events JOIN calls c USING (id) "
               "WHERE api = 'cudaMemcpy' ORDER BY c.start_ns")
-    first, same, changed, *others = cuda("scenario uploads", GAPPROF_HASH="yes").trace.column(hashes)
+    trace = cuda("scenario uploads", GAPPROF_HASH="yes").trace
+    first, same, changed, *others = trace.column(hashes)
     assert 0 != first == same != changed != 0
     assert others == [0, 0, 0]
     assert cuda("scenario uploads").trace.column(hashes) == [0] * 6

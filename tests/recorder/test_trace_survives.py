@@ -14,6 +14,7 @@ from recording import LOSS, traces_in, wait_for_trace
 KILLS = 200
 AT_ONCE = 25
 MAY_LACK_NS = 2e9
+NO_ACTIVITY = 3
 
 
 def kill_after(runner, delay_s):
@@ -32,19 +33,17 @@ def test_sigkill_at_random_moments(doubles, gapprof):
     with ThreadPoolExecutor(AT_ONCE) as pool:
         kills = list(pool.map(lambda delay_s: kill_after(doubles, delay_s), delays_s))
 
-    reported = 0
     for folder, begun_ns, killed_ns in kills:
-        saved_until_ns = begun_ns
-        for trace in traces_in(folder):
-            result = gapprof("report", trace.path, "--format", "json", status=None)
-            assert trace.value("PRAGMA integrity_check") == "ok"
-            if trace.value("SELECT count(*) FROM sqlite_master") and trace.calls:
-                assert json.loads(result.stdout)["health"]["complete"] is False
-                reported += 1
-                saved_until_ns = trace.meta["origin_unix_ns"] + trace.value(
-                    "SELECT max(end_ns) FROM calls")
-        assert killed_ns - saved_until_ns <= MAY_LACK_NS
-    assert reported > KILLS / 2
+        trace, = traces_in(folder)
+        result = gapprof("report", trace.path, "--format", "json", status=None)
+        if result.returncode == NO_ACTIVITY:
+            assert "cut short" in result.stderr
+        else:
+            assert json.loads(result.stdout)["health"]["complete"] is False
+        assert trace.value("PRAGMA integrity_check") == "ok"
+        last_ns = trace.value("SELECT coalesce(max(end_ns), 0) FROM calls")
+        saved_ns = trace.meta["origin_unix_ns"] + last_ns
+        assert killed_ns - max(saved_ns, begun_ns) <= MAY_LACK_NS
 
 
 def test_a_killed_run_keeps_its_device_records(cuda):

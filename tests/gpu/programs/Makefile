@@ -1,7 +1,7 @@
 # Builds the GPU tests' programs, and the examples:  make -C tests/gpu/programs -j [OUT=FOLDER]
 HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
 PROGRAMS := $(basename $(notdir $(wildcard $(HERE)/*.cu))) driver blas.so graphs.so \
-	scenario plugin-host plugin.so
+	scenario scenario-shared scenario-per-thread plugin-host plugin.so
 include $(HERE)/../../../examples/Makefile
 
 vpath %.cu $(HERE)
@@ -21,7 +21,10 @@ $(OUT)/%.so: %.cu $(HEADER) | $(OUT)
 # The recorder's own test programs, on the real runtime.
 RECORDER := $(ROOT)/tests/recorder/programs
 
-$(OUT)/scenario: $(addprefix $(RECORDER)/,kernels.cu common.c harm.c main.c work.c) | $(OUT)
+$(OUT)/scenario-shared: LDLIBS = -cudart shared $(FIND_TOOLKIT)
+$(OUT)/scenario-per-thread: LDLIBS = --default-stream per-thread
+$(OUT)/scenario $(OUT)/scenario-shared $(OUT)/scenario-per-thread: \
+		$(addprefix $(RECORDER)/,kernels.cu common.c harm.c main.c work.c) | $(OUT)
 	$(COMPILE) -D_GNU_SOURCE -I. $(wordlist 2,$(words $^),$^)
 
 $(OUT)/plugin-host: $(RECORDER)/plugin_host.c | $(OUT)
