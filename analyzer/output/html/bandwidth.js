@@ -7,7 +7,7 @@ import { formatCount, formatRate, formatSize } from "./format.js";
 /** @typedef {{ bytes: number, rate: number }} Point */
 /** @typedef {Point & { memory: string, count: number, share: number }} Mark */
 
-const CHART = { width: 520, height: 270, left: 62, right: 14, top: 20, bottom: 26 };
+const CHART = { width: 520, height: 270, left: 62, right: 14, top: 14, bottom: 26 };
 const MAX_SIZE_TICKS = 6;
 const LABELLED_SHARE = 0.2; // of the direction's copy time; labelling every mark would hide them
 
@@ -64,10 +64,10 @@ function marksOf(transfers) {
 function drawMark({ memory, count, bytes, rate, share }, x, y) {
   const radius = 4 + 5 * Math.sqrt(share);
   const words = `${formatCount(count)} × ${formatSize(bytes)}`;
-  const onLeft = x > CHART.width / 3; // the curves rise to the right, which leaves room there
+  const onLeft = x > CHART.width * 0.8;
   return [marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
     share >= LABELLED_SHARE && svg("text", {
-      class: "point-label", x, y: y - radius - 4, "text-anchor": onLeft ? "end" : "start",
+      class: "point-label", x: x + (onLeft ? radius : -radius), y: y + radius + 15, "text-anchor": onLeft ? "end" : "start",
     }, words)];
 }
 

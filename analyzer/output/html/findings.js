@@ -48,7 +48,7 @@ function fixItem(fix, baselineNs) {
     savingWords(fix, baselineNs),
     gauge(fix, baselineNs),
     fix.change && h("p", "", fix.change),
-    fix.condition && h("p", "fine", h("strong", "", "Condition: "), fix.condition),
+    fix.condition && !fix.gains_nothing && h("p", "fine", h("strong", "", "Condition: "), fix.condition),
     fix.doubt && h("p", "notice", h("strong", "", "Doubt: "), fix.doubt));
 }
 
@@ -82,18 +82,15 @@ function fixesOf(fixes, baselineNs) {
  * @param {Jumps} jumps
  */
 function card(report, finding, jumps) {
-  const rank = report.findings.indexOf(finding) + 1;
+  const rank = rankOf(report, finding);
   const jump = jumps(finding);
-  const facts = [
-    finding.startup && "once, at start-up",
-    report.processes.length > 1
-      && `in ${finding.processes} of the processes, with figures from ${processName(report, finding.worst_process)}`,
-  ];
+  const spread = report.processes.length > 1
+    && `In ${finding.processes} of the processes. The figures are from ${processName(report, finding.worst_process)}.`;
   return h("article", { class: "panel finding", id: `finding-${rank}` },
     h("header", "", h("span", "rank", String(rank)),
-      h("div", "", h("h3", "", finding.title),
-        h("p", "fine", h("code", { title: `More: gapprof explain ${finding.rule}` }, finding.rule),
-          facts.map((fact) => fact && ` · ${fact}`))),
+      h("div", "",
+        h("h3", "", finding.title, " ", h("span", { class: "tag", title: `More: gapprof explain ${finding.rule}` }, finding.rule)),
+        spread && h("p", "fine", spread)),
       jump && button("Show in timeline", jump)),
     h("div", "columns",
       h("div", "", sitesOf(finding), h("ul", "bullets", finding.evidence.map((sentence) => h("li", "", sentence)))),
@@ -102,11 +99,26 @@ function card(report, finding, jumps) {
 }
 
 /**
- * The few to act on. The others are shown on request.
+ * The few to act on, and those that are shown on request.
  * @param {Report} report
  */
-export function leadingFindings(report) {
-  return report.findings.filter((finding) => finding.headline && !finding.startup).slice(0, FIRST_FINDINGS);
+export function groupFindings({ findings }) {
+  const repeating = findings.filter((finding) => !finding.startup);
+  const leading = repeating.filter((finding) => finding.headline).slice(0, FIRST_FINDINGS);
+  return {
+    leading,
+    others: repeating.filter((finding) => !leading.includes(finding)),
+    startup: findings.filter((finding) => finding.startup),
+  };
+}
+
+/**
+ * A finding's number, counted down the page.
+ * @param {Report} report
+ * @param {Finding} finding
+ */
+export function rankOf(report, finding) {
+  return Object.values(groupFindings(report)).flat().indexOf(finding) + 1;
 }
 
 /**
@@ -115,8 +127,7 @@ export function leadingFindings(report) {
  */
 export function findingsSection(report, jumps) {
   if (!report.findings.length) return null;
-  const leading = leadingFindings(report);
-  const others = report.findings.filter((finding) => !leading.includes(finding));
+  const { leading, others, startup } = groupFindings(report);
   /**
    * @param {Finding[]} findings
    * @param {string} noun
@@ -129,7 +140,7 @@ export function findingsSection(report, jumps) {
     : "None is large enough to act on.";
   return section("findings", "Findings", lead,
     leading.map((finding) => card(report, finding, jumps)),
-    group(others.filter((finding) => !finding.startup), "smaller finding"),
-    group(others.filter((finding) => finding.startup), "start-up finding"),
+    group(others, leading.length ? "more finding" : "minor finding"),
+    group(startup, "start-up finding"),
     leftOutNote(report, "findings"));
 }

@@ -2,7 +2,7 @@
 
 import { comparison } from "./comparison.js";
 import { button, h, replace, section, styled } from "./dom.js";
-import { leadingFindings } from "./findings.js";
+import { groupFindings, rankOf } from "./findings.js";
 import { formatMoment, formatTime } from "./format.js";
 import { processName } from "./names.js";
 import { CAUSES, PAINTS, keyed } from "./paints.js";
@@ -102,7 +102,7 @@ export class TimelinePanel {
     return instance && (() => {
       this.#showInstance(instance);
       this.#jumped.hidden = false;
-      const name = h("strong", "", `Finding ${this.report.findings.indexOf(finding) + 1}: `);
+      const name = h("strong", "", `Finding ${rankOf(this.report, finding)}: `);
       replace(this.#jumped, h("p", "", h("i", "swatch marked"), " ", name, finding.title), comparison(finding));
       this.node?.scrollIntoView();
       this.#stage.focus({ preventScroll: true });
@@ -136,9 +136,9 @@ export class TimelinePanel {
     return h("div", "toolbar",
       button("Whole run", () => view.show(view.run)),
       button("Window", () => view.show(this.#window()), { title: "The part of the run that the report covers" }),
-      leadingFindings(this.report).map((finding) => {
+      groupFindings(this.report).leading.map((finding) => {
         const jump = this.jumpTo(finding);
-        return jump && button(`Finding ${this.report.findings.indexOf(finding) + 1}`, jump, { title: finding.title });
+        return jump && button(`Finding ${rankOf(this.report, finding)}`, jump, { title: finding.title });
       }),
       this.#readout,
       button("−", () => view.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
@@ -199,7 +199,7 @@ export class TimelinePanel {
         if (view.spot && target !== stage && !this.tooltip.node.contains(/** @type {Node} */ (target))) view.look(undefined);
       });
     }
-    const instance = leadingFindings(this.report).map((finding) => this.#instanceOf(finding)).find(Boolean);
+    const instance = groupFindings(this.report).leading.map((finding) => this.#instanceOf(finding)).find(Boolean);
     view.show(instance ?? this.#sample(), INSTANCE_MARGIN);
   }
 
