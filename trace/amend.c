@@ -11,9 +11,8 @@ extern const char embedded_schema_sql[];
 enum change { SYMBOL, SOURCE, READABLE, CALIBRATION, META, CHANGE_COUNT };
 
 static const char *const changes[CHANGE_COUNT] = {
-    [SYMBOL] = "REPLACE INTO symbols (function, file, module_id, address, level, line, "
-               "function_offset) "
-               "VALUES (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0))",
+    [SYMBOL] = ("REPLACE INTO symbols (function, file, module_id, address, level, line, "
+                "function_offset) VALUES (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0))"),
     [SOURCE] = "INSERT OR IGNORE INTO sources (path, content_hash) VALUES (?, ?)",
     [READABLE] = "UPDATE texts SET readable = ? WHERE id = ?",
     [CALIBRATION] = "REPLACE INTO calibration (name, size_bytes, value) VALUES (?, ?, ?)",

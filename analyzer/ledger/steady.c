@@ -1,5 +1,7 @@
 #include "analyzer/ledger/steady.h"
 
+#include "analyzer/base/order.h"
+
 enum {
     MIN_REPEATS = 3,     // twice is as often a warm-up and the real thing
     LEEWAY = 2,          // one pass may take this many times as long as the next longest
@@ -44,6 +46,14 @@ struct stretch {
     int64_t work_ns;
 };
 
+// Time that was not recorded speaks neither for nor against a loop.
+static bool was_recorded(const struct model *model, int64_t start_ns, int64_t end_ns) {
+    const struct period *losses = model->periods[PERIOD_LOSS];
+    size_t next = PARTITION_POINT(i, arrlenu(losses), losses[i].end_ns <= start_ns);
+    return (next == arrlenu(losses) || losses[next].start_ns >= end_ns) &&
+           !model_capture_begins(model, start_ns, end_ns);
+}
+
 // `busy_until_ns` is INT64_MIN before the first step.
 static struct step take_step(const struct model *model, size_t index, int64_t *busy_until_ns) {
     struct step step = model->ops ? (struct step){.start_ns = model->ops[index].start_ns,
@@ -51,7 +61,7 @@ static struct step take_step(const struct model *model, size_t index, int64_t *b
                                   : (struct step){.start_ns = model->calls[index].start_ns,
                                                   .end_ns = model->calls[index].end_ns};
     if (*busy_until_ns != INT64_MIN && step.start_ns > *busy_until_ns &&
-        !model_capture_begins(model, *busy_until_ns, step.start_ns))
+        was_recorded(model, *busy_until_ns, step.start_ns))
         step.pause_ns = step.start_ns - *busy_until_ns;
     step.work_ns = max_i64(0, step.end_ns - max_i64(step.start_ns, *busy_until_ns));
     *busy_until_ns = max_i64(*busy_until_ns, step.end_ns);
@@ -100,8 +110,8 @@ static int64_t classify(struct steps *steps) {
     for (size_t i = 0; i < steps->count; i++) {
         struct kind_key key = kind_key(steps->model, i);
         struct numbered *known = &latest[key.site == NONE ? site_count : key.site];
-        if (!known->value || known->key.kernel != key.kernel) {
-            if (hmgeti(numbers, key) < 0) {
+        if (!steps->kinds || !known->value || known->key.kernel != key.kernel) {
+            if (!steps->kinds || hmgeti(numbers, key) < 0) {
                 arrput(steps->kinds, new_kind(steps->model, i));
                 hmput(numbers, key, arrlen(steps->kinds));
             }

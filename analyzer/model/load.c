@@ -44,7 +44,7 @@ static void set_meta(struct loader *loader, const struct trace_meta_row *row) {
             *members[i].text = loader_text(loader, row->text);
         else if (members[i].flag)
             *members[i].flag = row->number;
-        else if (row->number >= 0 && row->number <= INT32_MAX)
+        else if (members[i].number && row->number >= 0 && row->number <= INT32_MAX)
             *members[i].number = (int)row->number;
     }
     if (!strcmp(row->key, META_SOURCE))

@@ -249,15 +249,16 @@ void shapes_assign(struct loader *loader) {
     struct assigner assigner = {
         loader, .memos = memory_zeroed(hmlenu(loader->call_shapes), sizeof *assigner.memos)};
     if (assign_op_shapes(loader) && survey_calls(&assigner)) {
+        assigner.thread_devices = memory_zeroed(arrlenu(model->threads), sizeof(uint32_t));
         for (ptrdiff_t i = 0; i < arrlen(model->threads); i++)
-            arrput(assigner.thread_devices, model->op_shapes ? model->op_shapes[0].device : NONE);
+            assigner.thread_devices[i] = model->op_shapes ? model->op_shapes[0].device : NONE;
         FOR_EACH (call, model->calls) {
             assign_call_shape(&assigner, call);
             append_to_thread(loader, call);
         }
     }
     free(assigner.memos);
-    arrfree(assigner.thread_devices);
+    free(assigner.thread_devices);
     hmfree(assigner.handles);
     hmfree(assigner.shapes);
     hmfree(assigner.streams);

@@ -1,6 +1,6 @@
 // What holds for any timeline, tried on seeded random ones that make no effort to be plausible.
 #include "analyzer/base/order.h"
-#include "analyzer/ledger/ledger.h"
+#include "analyzer/report/report.h"
 #include "tests/unit/timeline.h"
 #include "tests/unit/unit.h"
 
@@ -96,24 +96,15 @@ static void assert_adds_up(const struct time_split *time) {
     assert_int_equal(time->kernel_ns + time->copy_ns + time->idle_ns, time->window_ns);
 }
 
-static void add_split(struct time_split *to, const struct time_split *from) {
-    to->window_ns += from->window_ns;
-    to->kernel_ns += from->kernel_ns;
-    to->copy_ns += from->copy_ns;
-    to->idle_ns += from->idle_ns;
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        to->cause_ns[cause] += from->cause_ns[cause];
-}
-
 static struct time_split total(const struct model *model, struct scope scope) {
     struct ledger ledger = account(model, scope);
     struct time_split sum = {0};
     FOR_EACH (device, ledger.devices) {
         assert_adds_up(&device->time);
         assert_int_equal(device->gaps.total_ns, device->time.idle_ns);
-        add_split(&sum, &device->time);
-        add_split(&sum, &device->startup);
-        add_split(&sum, &device->ending);
+        time_split_add(&sum, &device->time);
+        time_split_add(&sum, &device->startup);
+        time_split_add(&sum, &device->ending);
     }
     ledger_release(&ledger);
     return sum;

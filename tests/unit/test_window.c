@@ -118,6 +118,14 @@ TEST(long_set_up_between_two_loops_is_left_out) {
     assert_int_equal(spans_total_ns(window.ending), now_ns - second_end_ns);
 }
 
+TEST(lost_time_in_a_loop_stays_in_the_window) {
+    loop(10, 20, 0);
+    timeline_period(&t, PERIOD_LOSS, TIMELINE_NO_THREAD, now_ns, now_ns + 500 * MS);
+    loop(10, 20, 500 * MS);
+    choose(WINDOW_STEADY, 1);
+    assert_span(0, 0, now_ns);
+}
+
 TEST(three_passes_are_enough) {
     step("cudaMemset", 1, 0, 1 * US);
     int64_t start_ns = loop(10, 3, 100 * MS);
@@ -197,6 +205,7 @@ int main(void) {
         cmocka_unit_test_teardown(an_outer_loops_long_pauses_are_inside, release),
         cmocka_unit_test_teardown(loops_in_sequence_share_a_window, release),
         cmocka_unit_test_teardown(long_set_up_between_two_loops_is_left_out, release),
+        cmocka_unit_test_teardown(lost_time_in_a_loop_stays_in_the_window, release),
         cmocka_unit_test_teardown(three_passes_are_enough, release),
         cmocka_unit_test_teardown(threads_that_take_turns_share_a_window, release),
         cmocka_unit_test_teardown(where_nothing_repeats_the_window_is_whole, release),
