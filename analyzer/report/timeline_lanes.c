@@ -28,8 +28,7 @@ static size_t choose(struct candidate *candidates, size_t limit) {
     SORT(candidates, compare_by_weight);
     // A lane shared by one would save nothing.
     size_t chosen = arrlenu(candidates) <= limit ? arrlenu(candidates) : limit - 1;
-    if (chosen)
-        qsort(candidates, chosen, sizeof *candidates, compare_by_place);
+    qsort(candidates, chosen, sizeof *candidates, compare_by_place);
     return chosen;
 }
 
@@ -67,6 +66,10 @@ static void add_thread_lanes(struct lane_map *map, struct report_timeline *timel
                                    .weight = arrlen(model->threads[i].calls) + range_counts[i]};
         if (thread.weight)
             arrput(threads, thread);
+    }
+    if (!threads) {
+        free(range_counts);
+        return;
     }
 
     size_t chosen = choose(threads, MAX_THREAD_LANES);

@@ -56,25 +56,14 @@ static void add_window(struct report_timeline *timeline, const struct window *wi
         arrput(timeline->window, ((struct timeline_stretch){span->start_ns, span->end_ns}));
 }
 
-static ptrdiff_t first_op_from(const struct model *model, int64_t time_ns) {
-    ptrdiff_t low = 0, high = arrlen(model->ops);
-    while (low < high) {
-        ptrdiff_t middle = low + (high - low) / 2;
-        if (model->ops[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 // The part of the run around a moment in which at most `count` calls start, and as many operations.
 // Most of it lies after the moment, where an instance unfolds.
 static struct timeline_stretch stretch_around(const struct model *model, int64_t time_ns,
                                               ptrdiff_t count) {
     struct timeline_stretch stretch = whole_run(model);
     ptrdiff_t before = count / 4, after = count - before;
-    ptrdiff_t call = model_first_call_from(model, time_ns), op = first_op_from(model, time_ns);
+    ptrdiff_t call = model_first_call_from(model, time_ns),
+              op = model_first_op_from(model, time_ns);
     if (call > before)
         stretch.start_ns = max_i64(stretch.start_ns, model->calls[call - before].start_ns);
     if (op > before)

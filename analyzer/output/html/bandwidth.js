@@ -3,11 +3,12 @@
 import { h, svg } from "./dom.js";
 import { formatCount, formatRate, formatSize } from "./format.js";
 
-/** @import { Curve, Machine, Transfer } from "./data.js" */
+/** @import { Machine, Transfer } from "./data.js" */
 /** @typedef {{ bytes: number, rate: number }} Point */
 /** @typedef {Point & { memory: string, count: number, share: number }} Mark */
 
 const CHART = { width: 520, height: 270, left: 62, right: 14, top: 14, bottom: 26 };
+const CURVES = /** @type {const} */ (["pinned", "pageable"]);
 const MAX_SIZE_TICKS = 6;
 const LABELLED_SHARE = 0.2; // of the direction's copy time; labelling every mark would hide them
 
@@ -38,12 +39,21 @@ function logScale(values, base, from, to) {
  * @param {import("./child.js").Child} title
  */
 function marker(memory, x, y, radius, title = null) {
-  if (memory === "pinned") return svg("circle", { class: "point pinned", cx: x, cy: y, r: radius }, title);
+  if (memory === "pinned")
+    return svg("circle", { class: "point pinned", cx: x, cy: y, r: radius }, title);
   const pageable = memory === "pageable";
-  return svg("rect", {
-    class: pageable ? "point pageable" : "point other-memory", transform: `rotate(${pageable ? 45 : 0} ${x} ${y})`,
-    x: x - 0.85 * radius, y: y - 0.85 * radius, width: 1.7 * radius, height: 1.7 * radius,
-  }, title);
+  return svg(
+    "rect",
+    {
+      class: pageable ? "point pageable" : "point other-memory",
+      transform: `rotate(${pageable ? 45 : 0} ${x} ${y})`,
+      x: x - 0.85 * radius,
+      y: y - 0.85 * radius,
+      width: 1.7 * radius,
+      height: 1.7 * radius,
+    },
+    title,
+  );
 }
 
 /**
@@ -52,8 +62,13 @@ function marker(memory, x, y, radius, title = null) {
  */
 function marksOf(transfers) {
   const totalNs = transfers.reduce((sum, transfer) => sum + (transfer.device_ns ?? 0), 0);
-  return transfers.flatMap(({ memory, size_classes }) => size_classes.flatMap(({ count, bytes, device_ns, gb_per_s }) =>
-    (gb_per_s && device_ns ? [{ memory, count, bytes: bytes / count, rate: gb_per_s, share: device_ns / totalNs }] : [])));
+  return transfers.flatMap(({ memory, size_classes }) =>
+    size_classes.flatMap(({ count, bytes, device_ns, gb_per_s }) =>
+      gb_per_s && device_ns
+        ? [{ memory, count, bytes: bytes / count, rate: gb_per_s, share: device_ns / totalNs }]
+        : [],
+    ),
+  );
 }
 
 /**
@@ -65,10 +80,48 @@ function drawMark({ memory, count, bytes, rate, share }, x, y) {
   const radius = 4 + 5 * Math.sqrt(share);
   const words = `${formatCount(count)} × ${formatSize(bytes)}`;
   const onLeft = x > CHART.width * 0.8;
-  return [marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
-    share >= LABELLED_SHARE && svg("text", {
-      class: "point-label", x: x + (onLeft ? radius : -radius), y: y + radius + 15, "text-anchor": onLeft ? "end" : "start",
-    }, words)];
+  return [
+    marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
+    share >= LABELLED_SHARE &&
+      svg(
+        "text",
+        {
+          class: "point-label",
+          x: x + (onLeft ? radius : -radius),
+          y: y + radius + 15,
+          "text-anchor": onLeft ? "end" : "start",
+        },
+        words,
+      ),
+  ];
+}
+
+/**
+ * @param {ReturnType<typeof logScale>} x
+ * @param {ReturnType<typeof logScale>} y
+ */
+function drawAxes(x, y) {
+  const rates = y.ticks.map((rate) => {
+    const label = formatRate(rate).replace(".0 ", " ");
+    return [
+      svg("path", {
+        class: "grid",
+        d: `M${CHART.left} ${y.at(rate)}H${CHART.width - CHART.right}`,
+      }),
+      svg("text", { x: CHART.left - 6, y: y.at(rate) + 4, "text-anchor": "end" }, label),
+    ];
+  });
+  const every = Math.ceil(x.ticks.length / MAX_SIZE_TICKS);
+  const sizes = x.ticks
+    .filter((_, i) => i % every === 0)
+    .map((bytes) =>
+      svg(
+        "text",
+        { x: x.at(bytes), y: CHART.height - 6, "text-anchor": "middle" },
+        formatSize(bytes),
+      ),
+    );
+  return [rates, sizes];
 }
 
 /**
@@ -80,28 +133,27 @@ function drawMark({ memory, count, bytes, rate, share }, x, y) {
 export function bandwidthChart(title, way, transfers, machine) {
   const marks = marksOf(transfers);
   if (!marks.length) return null;
-  const curves = ["pinned", "pageable"].map((memory) => ({
-    memory,
-    points: machine.bandwidth.map((row) => ({ bytes: row.bytes, rate: row[/** @type {Curve} */ (`${memory}_${way}`)] ?? 0 }))
+  const curves = CURVES.map((memory) =>
+    machine.bandwidth
+      .map((row) => ({ bytes: row.bytes, rate: row[`${memory}_${way}`] ?? 0 }))
       .filter(({ bytes, rate }) => bytes > 0 && rate > 0),
-  }));
-  const all = [...marks, ...curves.flatMap(({ points }) => points)];
-  const [right, bottom] = [CHART.width - CHART.right, CHART.height - CHART.bottom];
-  const x = logScale(all.map(({ bytes }) => bytes), 4, CHART.left + 10, right - 10);
-  const y = logScale(all.map(({ rate }) => rate), 10, bottom, CHART.top);
-  const every = Math.ceil(x.ticks.length / MAX_SIZE_TICKS);
-  return h("figure", "chart", h("figcaption", "", h("strong", "", title)),
-    svg("svg", { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": `${title}: bandwidth by size, as in the table below` },
-      y.ticks.map((rate) => [
-        svg("path", { class: "grid", d: `M${CHART.left} ${y.at(rate)}H${right}` }),
-        svg("text", { x: CHART.left - 6, y: y.at(rate) + 4, "text-anchor": "end" }, formatRate(rate).replace(".0 ", " ")),
-      ]),
-      x.ticks.filter((_, i) => i % every === 0).map((bytes) =>
-        svg("text", { x: x.at(bytes), y: CHART.height - 6, "text-anchor": "middle" }, formatSize(bytes))),
-      curves.map(({ memory, points }) => svg("polyline", {
-        class: `curve ${memory}`, points: points.map(({ bytes, rate }) => `${x.at(bytes)},${y.at(rate)}`).join(" "),
-      })),
-      marks.map((mark) => drawMark(mark, x.at(mark.bytes), y.at(mark.rate)))));
+  );
+  const all = [...marks, ...curves.flat()];
+  const [sizes, rates] = [all.map(({ bytes }) => bytes), all.map(({ rate }) => rate)];
+  const x = logScale(sizes, 4, CHART.left + 10, CHART.width - CHART.right - 10);
+  const y = logScale(rates, 10, CHART.height - CHART.bottom, CHART.top);
+  const lines = curves.map((curve, i) => {
+    const points = curve.map(({ bytes, rate }) => `${x.at(bytes)},${y.at(rate)}`).join(" ");
+    return svg("polyline", { class: `curve ${CURVES[i]}`, points });
+  });
+  const points = marks.map((mark) => drawMark(mark, x.at(mark.bytes), y.at(mark.rate)));
+  const attributes = {
+    viewBox: `0 0 ${CHART.width} ${CHART.height}`,
+    role: "img",
+    "aria-label": `${title}: bandwidth by size, as in the table below`,
+  };
+  const caption = h("figcaption", "", h("strong", "", title));
+  return h("figure", "chart", caption, svg("svg", attributes, drawAxes(x, y), lines, points));
 }
 
 /**
@@ -113,10 +165,18 @@ export function bandwidthLegend(transfers, machine) {
    * @param {SVGElement} shape
    * @param {string} words
    */
-  const key = (shape, words) => h("span", "keyed", svg("svg", { width: 24, height: 16 }, shape), words);
+  const key = (shape, words) =>
+    h("span", "keyed", svg("svg", { width: 24, height: 16 }, shape), words);
   const whose = machine.calibrated ? "this machine" : "built-in figures";
-  return h("p", "legend",
-    machine.bandwidth.length > 0 && ["pinned", "pageable"].map((memory) =>
-      key(svg("path", { class: `curve ${memory}`, d: "M0 8h24" }), `${memory}, ${whose}`)),
-    [...new Set(transfers.map(({ memory }) => memory))].map((memory) => key(marker(memory, 14, 8, 6), `${memory}, this run`)));
+  return h(
+    "p",
+    "legend",
+    machine.bandwidth.length > 0 &&
+      CURVES.map((memory) =>
+        key(svg("path", { class: `curve ${memory}`, d: "M0 8h24" }), `${memory}, ${whose}`),
+      ),
+    [...new Set(transfers.map(({ memory }) => memory))].map((memory) =>
+      key(marker(memory, 14, 8, 6), `${memory}, this run`),
+    ),
+  );
 }

@@ -24,11 +24,21 @@ export function fixName(fix) {
  * @param {number} scaleNs
  */
 function track(sketch, lane, scaleNs) {
-  return h("div", "track", sketch.bars.filter((bar) => bar.lane === lane).map((bar) => {
-    const title = `${bar.label}: ${formatTime(bar.end_ns - bar.start_ns)}`;
-    const node = h("div", { class: bar.changed ? "bar changed" : "bar", title }, h("span", "", shortName(bar.label)));
-    return spanning(painted(node, SKETCH_PAINTS[bar.kind]), bar.start_ns, bar.end_ns, scaleNs);
-  }));
+  return h(
+    "div",
+    "track",
+    sketch.bars
+      .filter((bar) => bar.lane === lane)
+      .map((bar) => {
+        const title = `${bar.label}: ${formatTime(bar.end_ns - bar.start_ns)}`;
+        const node = h(
+          "div",
+          { class: bar.changed ? "bar changed" : "bar", title },
+          h("span", "", shortName(bar.label)),
+        );
+        return spanning(painted(node, SKETCH_PAINTS[bar.kind]), bar.start_ns, bar.end_ns, scaleNs);
+      }),
+  );
 }
 
 /**
@@ -38,19 +48,43 @@ function track(sketch, lane, scaleNs) {
  * @param {boolean} traced
  */
 function sketchFigure(title, sketch, scaleNs, traced) {
-  const threadsFirst = [...sketch.bars].sort((a, b) =>
-    Number(b.kind === "call") - Number(a.kind === "call") || a.lane.localeCompare(b.lane, "en", { numeric: true }));
+  const threadsFirst = [...sketch.bars].sort(
+    (a, b) =>
+      Number(b.kind === "call") - Number(a.kind === "call") ||
+      a.lane.localeCompare(b.lane, "en", { numeric: true }),
+  );
   const lanes = [...new Set(threadsFirst.map((bar) => bar.lane))];
   const tracks = lanes.map((lane) => track(sketch, lane, scaleNs));
   if (sketch.duration_ns < scaleNs) {
-    tracks.forEach((node, i) => node.append(
-      spanning(h("div", "saved", i === 0 && h("span", "", "done")), sketch.duration_ns, scaleNs, scaleNs)));
+    tracks.forEach((node, i) =>
+      node.append(
+        spanning(
+          h("div", "saved", i === 0 && h("span", "", "done")),
+          sketch.duration_ns,
+          scaleNs,
+          scaleNs,
+        ),
+      ),
+    );
   }
-  return h("figure", "sketch",
-    h("figcaption", "", h("strong", "", title),
-      h("span", "muted", ` · ${formatTime(sketch.duration_ns)} ${traced ? "with" : "without"} tracing`,
-        sketch.left_out && ", and its last bars are left out")),
-    lanes.map((lane, i) => h("div", "lane", h("span", "lane-label", lane[0].toUpperCase() + lane.slice(1)), tracks[i])));
+  return h(
+    "figure",
+    "sketch",
+    h(
+      "figcaption",
+      "",
+      h("strong", "", title),
+      h(
+        "span",
+        "muted",
+        ` · ${formatTime(sketch.duration_ns)} ${traced ? "with" : "without"} tracing`,
+        sketch.left_out && ", and its last bars are left out",
+      ),
+    ),
+    lanes.map((lane, i) =>
+      h("div", "lane", h("span", "lane-label", lane[0].toUpperCase() + lane.slice(1)), tracks[i]),
+    ),
+  );
 }
 
 /** @param {Finding} finding */
@@ -62,9 +96,23 @@ export function hasComparison({ recorded, predicted }) {
 export function comparison({ recorded, predicted, fixes }) {
   if (!recorded || !predicted) return null;
   const scaleNs = Math.max(recorded.duration_ns, predicted.duration_ns);
-  return h("div", "comparison",
+  return h(
+    "div",
+    "comparison",
     sketchFigure("As recorded", recorded, scaleNs, true),
-    sketchFigure(["As predicted with ", h("code", "", fixName(fixes[0]))], predicted, scaleNs, false),
-    h("p", "legend", keyed("range", "Calls"), keyed("kernel"), keyed("copy"),
-      h("span", "keyed", h("i", "swatch changed"), "Underlined: the fix changes it")));
+    sketchFigure(
+      ["As predicted with ", h("code", "", fixName(fixes[0]))],
+      predicted,
+      scaleNs,
+      false,
+    ),
+    h(
+      "p",
+      "legend",
+      keyed("range", "Calls"),
+      keyed("kernel"),
+      keyed("copy"),
+      h("span", "keyed", h("i", "swatch changed"), "Underlined: the fix changes it"),
+    ),
+  );
 }

@@ -14,7 +14,12 @@ export interface Limited {
 
 export interface Report extends Limited {
   verdict: { headline: string } & Record<"busy" | "scope" | "standout" | "advice", string | null>;
-  health: Limited & { complete: boolean; device_activity: boolean; dropped_records: number; notes: string[] };
+  health: Limited & {
+    complete: boolean;
+    device_activity: boolean;
+    dropped_records: number;
+    notes: string[];
+  };
   baseline_ns: number | null;
   together: Saving;
   processes: Process[];
@@ -147,7 +152,7 @@ export interface Transfer extends Volume {
   size_classes: (Volume & { up_to_bytes: number })[];
 }
 
-export type Curve = `${"pinned" | "pageable"}_${"up" | "down"}`;
+type Curve = `${"pinned" | "pageable"}_${"up" | "down"}`;
 
 export interface Machine {
   calibrated: boolean;

@@ -107,14 +107,28 @@ export function button(label, onClick, attributes = {}) {
 }
 
 /**
+ * @param {string} className
+ * @param {Child[]} items
+ */
+export function listOf(className, items) {
+  const entries = items.map((item) => h("li", "", item));
+  return h("ul", className, entries);
+}
+
+/**
  * @param {string} id
  * @param {string} title
  * @param {Child} lead
  * @param {Child[]} children
  */
 export function section(id, title, lead, ...children) {
-  return h("section", { id, "aria-labelledby": `${id}-title` },
-    h("h2", { id: `${id}-title` }, title), lead && h("p", "muted", lead), children);
+  return h(
+    "section",
+    { id, "aria-labelledby": `${id}-title` },
+    h("h2", { id: `${id}-title` }, title),
+    lead && h("p", "muted", lead),
+    children,
+  );
 }
 
 /**
@@ -138,7 +152,14 @@ export function disclosure(className, summary, content, open = false) {
  */
 export function leftOutNote(parent, list) {
   const count = parent.left_out?.[list];
-  return count !== undefined && h("p", "fine",
-    `To keep this page small, it leaves out ${formatCount(count)} more ${list}. `,
-    h("code", "", "gapprof report --format json"), " has them all.");
+  return (
+    count !== undefined &&
+    h(
+      "p",
+      "fine",
+      `To keep this page small, it leaves out ${formatCount(count)} more ${list}. `,
+      h("code", "", "gapprof report --format json"),
+      " has them all.",
+    )
+  );
 }

@@ -1,7 +1,7 @@
 // One card for each finding: the source, the evidence, and what each fix would save.
 
 import { comparison, fixName, hasComparison } from "./comparison.js";
-import { button, disclosure, h, leftOutNote, section, spanning } from "./dom.js";
+import { button, disclosure, h, leftOutNote, listOf, section, spanning } from "./dom.js";
 import { counted, formatShare, formatTime, formatTimeRange } from "./format.js";
 import { processName } from "./names.js";
 import { groupByExcerpt, sourceFigure } from "./source.js";
@@ -22,9 +22,14 @@ function savingWords({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) 
   if (saving_ns === null) return null;
   const range = low_ns !== null && high_ns !== null && formatTimeRange(low_ns, high_ns);
   const share = baselineNs !== null && saving_ns > 0 && formatShare(saving_ns, baselineNs);
-  return h("span", "saving",
-    saving_ns > 0 ? ["saves ", h("strong", "", formatTime(saving_ns))] : `adds ${formatTime(-saving_ns)}`,
-    h("span", "fine", saving_ns > 0 && range && ` (${range})`, share && ` · ${share}`));
+  return h(
+    "span",
+    "saving",
+    saving_ns > 0
+      ? ["saves ", h("strong", "", formatTime(saving_ns))]
+      : `adds ${formatTime(-saving_ns)}`,
+    h("span", "fine", saving_ns > 0 && range && ` (${range})`, share && ` · ${share}`),
+  );
 }
 
 /**
@@ -33,9 +38,12 @@ function savingWords({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) 
  */
 function gauge({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
   if (gains_nothing || !baselineNs || saving_ns === null || saving_ns <= 0) return null;
-  return h("div", { class: "gauge", title: `The saving and its range, out of ${formatTime(baselineNs)}` },
+  return h(
+    "div",
+    { class: "gauge", title: `The saving and its range, out of ${formatTime(baselineNs)}` },
     spanning(h("div", "amount"), 0, saving_ns, baselineNs),
-    spanning(h("div", "whisker"), low_ns ?? saving_ns, high_ns ?? saving_ns, baselineNs));
+    spanning(h("div", "whisker"), low_ns ?? saving_ns, high_ns ?? saving_ns, baselineNs),
+  );
 }
 
 /**
@@ -43,13 +51,23 @@ function gauge({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
  * @param {number | null} baselineNs null where the saving is no part of the window
  */
 function fixItem(fix, baselineNs) {
-  return h("li", fix.doubt ? "fix doubted" : "fix",
-    h("span", "", h("code", "fix-name", fixName(fix)), fix.suggested && h("span", "tag suggested", "suggested")),
+  return h(
+    "li",
+    fix.doubt ? "fix doubted" : "fix",
+    h(
+      "span",
+      "",
+      h("code", "fix-name", fixName(fix)),
+      fix.suggested && h("span", "tag suggested", "suggested"),
+    ),
     savingWords(fix, baselineNs),
     gauge(fix, baselineNs),
     fix.change && h("p", "", fix.change),
-    fix.condition && !fix.gains_nothing && h("p", "fine", h("strong", "", "Condition: "), fix.condition),
-    fix.doubt && h("p", "notice", h("strong", "", "Doubt: "), fix.doubt));
+    fix.condition &&
+      !fix.gains_nothing &&
+      h("p", "fine", h("strong", "", "Condition: "), fix.condition),
+    fix.doubt && h("p", "notice", h("strong", "", "Doubt: "), fix.doubt),
+  );
 }
 
 /** @param {Finding} finding */
@@ -58,7 +76,10 @@ function sitesOf(finding) {
   const rest = groups.slice(FIRST_SITES);
   return [
     groups.slice(0, FIRST_SITES).map(sourceFigure),
-    rest.length > 0 && disclosure("rest fine", counted(rest.flat().length, "more site"), () => rest.map(sourceFigure)),
+    rest.length > 0 &&
+      disclosure("rest fine", counted(rest.flat().length, "more site"), () =>
+        rest.map(sourceFigure),
+      ),
     leftOutNote(finding, "sites"),
   ];
 }
@@ -69,11 +90,21 @@ function sitesOf(finding) {
  */
 function fixesOf(fixes, baselineNs) {
   /** @param {Fix[]} some */
-  const list = (some) => h("ul", { "aria-label": "Fixes" }, some.map((fix) => fixItem(fix, baselineNs)));
+  const list = (some) =>
+    h(
+      "ul",
+      { "aria-label": "Fixes" },
+      some.map((fix) => fixItem(fix, baselineNs)),
+    );
   const first = fixes.filter((fix, i) => i < FIRST_FIXES || fix.suggested || fix.gains_nothing);
   const rest = fixes.filter((fix) => !first.includes(fix));
-  return [list(first),
-    rest.length > 0 && disclosure("rest", h("span", "fine", `Also: ${rest.map(fixName).join(", ")}`), () => list(rest))];
+  return [
+    list(first),
+    rest.length > 0 &&
+      disclosure("rest", h("span", "fine", `Also: ${rest.map(fixName).join(", ")}`), () =>
+        list(rest),
+      ),
+  ];
 }
 
 /**
@@ -84,18 +115,28 @@ function fixesOf(fixes, baselineNs) {
 function card(report, finding, jumps) {
   const rank = rankOf(report, finding);
   const jump = jumps(finding);
-  const spread = report.processes.length > 1
-    && `In ${finding.processes} of the processes. The figures are from ${processName(report, finding.worst_process)}.`;
-  return h("article", { class: "panel finding", id: `finding-${rank}` },
-    h("header", "", h("span", "rank", String(rank)),
-      h("div", "",
-        h("h3", "", finding.title, " ", h("span", { class: "tag", title: `More: gapprof explain ${finding.rule}` }, finding.rule)),
-        spread && h("p", "fine", spread)),
-      jump && button("Show in timeline", jump)),
-    h("div", "columns",
-      h("div", "", sitesOf(finding), h("ul", "bullets", finding.evidence.map((sentence) => h("li", "", sentence)))),
-      h("div", "", fixesOf(finding.fixes, finding.startup ? null : report.baseline_ns))),
-    hasComparison(finding) && disclosure("", "Before and after", () => comparison(finding), rank === 1));
+  const rule = h("span", { class: "tag", title: `gapprof explain ${finding.rule}` }, finding.rule);
+  const worst = processName(report, finding.worst_process);
+  const spread = `In ${finding.processes} of the processes. The figures are from ${worst}.`;
+  const title = [
+    h("h3", "", finding.title, " ", rule),
+    report.processes.length > 1 && h("p", "fine", spread),
+  ];
+  const header = [
+    h("span", "rank", String(rank)),
+    h("div", "", title),
+    jump && button("Show in timeline", jump),
+  ];
+  const evidence = [sitesOf(finding), listOf("bullets", finding.evidence)];
+  const fixes = fixesOf(finding.fixes, finding.startup ? null : report.baseline_ns);
+  return h(
+    "article",
+    { class: "panel finding", id: `finding-${rank}` },
+    h("header", "", header),
+    h("div", "columns", h("div", "", evidence), h("div", "", fixes)),
+    hasComparison(finding) &&
+      disclosure("", "Before and after", () => comparison(finding), rank === 1),
+  );
 }
 
 /**
@@ -132,15 +173,25 @@ export function findingsSection(report, jumps) {
    * @param {Finding[]} findings
    * @param {string} noun
    */
-  const group = (findings, noun) => findings.length > 0
-    && disclosure("rest", counted(findings.length, noun), () => findings.map((finding) => card(report, finding, jumps)));
+  const group = (findings, noun) =>
+    findings.length > 0 &&
+    disclosure("rest", counted(findings.length, noun), () =>
+      findings.map((finding) => card(report, finding, jumps)),
+    );
   const lead = leading.length
-    ? ["Savings are predictions for the untraced program, and do not add up. For an example of a fix, run ",
-      h("code", "", `gapprof explain ${leading[0].fixes[0]?.fix ?? leading[0].rule}`), "."]
+    ? [
+        "Savings are predictions for the untraced program, and do not add up. For an example of a fix, run ",
+        h("code", "", `gapprof explain ${leading[0].fixes[0]?.fix ?? leading[0].rule}`),
+        ".",
+      ]
     : "None is large enough to act on.";
-  return section("findings", "Findings", lead,
+  return section(
+    "findings",
+    "Findings",
+    lead,
     leading.map((finding) => card(report, finding, jumps)),
     group(others, leading.length ? "more finding" : "minor finding"),
     group(startup, "start-up finding"),
-    leftOutNote(report, "findings"));
+    leftOutNote(report, "findings"),
+  );
 }

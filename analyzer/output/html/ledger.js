@@ -1,6 +1,6 @@
 // Where each GPU's time went: one bar of kernels, copies and idle time by cause.
 
-import { disclosure, h, leftOutNote, section, styled } from "./dom.js";
+import { disclosure, h, leftOutNote, listOf, section, styled } from "./dom.js";
 import { formatShare, formatTime } from "./format.js";
 import { deviceName } from "./names.js";
 import { CAUSES, PAINTS, keyed, painted } from "./paints.js";
@@ -26,35 +26,67 @@ export function largestCauses(causeNs) {
  */
 export function splitBar(time, slim) {
   /** @type {[string, number][]} */
-  const parts = [["kernel", time.kernel_ns], ["copy", time.copy_ns], ...largestCauses(time.idle_causes)];
-  const segments = parts.filter(([, ns]) => ns > 0).map(([paint, ns]) => {
-    const name = `${CAUSES.includes(paint) ? "Idle: " : ""}${PAINTS[paint].label}`;
-    const share = formatShare(ns, time.window_ns);
-    const label = !slim && h("b", "", h("span", "", `${name} `), share);
-    const node = painted(h("div", { title: `${name} ${share}, ${formatTime(ns)}` }, label), paint);
-    return styled(node, { flex: `${(100 * ns) / time.window_ns} 1 0` });
-  });
+  const parts = [
+    ["kernel", time.kernel_ns],
+    ["copy", time.copy_ns],
+    ...largestCauses(time.idle_causes),
+  ];
+  const segments = parts
+    .filter(([, ns]) => ns > 0)
+    .map(([paint, ns]) => {
+      const name = `${CAUSES.includes(paint) ? "Idle: " : ""}${PAINTS[paint].label}`;
+      const share = formatShare(ns, time.window_ns);
+      const label = !slim && h("b", "", h("span", "", `${name} `), share);
+      const node = painted(
+        h("div", { title: `${name} ${share}, ${formatTime(ns)}` }, label),
+        paint,
+      );
+      return styled(node, { flex: `${(100 * ns) / time.window_ns} 1 0` });
+    });
   const description = segments.map(({ title }) => title).join("; ");
-  return h("div", { class: slim ? "split slim" : "split", role: "img", "aria-label": description }, segments);
+  return h(
+    "div",
+    { class: slim ? "split slim" : "split", role: "img", "aria-label": description },
+    segments,
+  );
+}
+
+/** @param {Device} device */
+function totalsOf({ window_ns, kernel_ns, copy_ns, idle_ns, gaps }) {
+  /** @type {(label: import("./child.js").Child, figure: string, aside?: string) => HTMLElement} */
+  const total = (label, figure, aside) =>
+    h(
+      "div",
+      "",
+      h("dt", "", label),
+      h("dd", "", h("strong", "", figure), h("span", "muted", aside)),
+    );
+  const copies = keyed("copy", "Copies that no kernel hides");
+  return h(
+    "dl",
+    "totals",
+    total(keyed("kernel"), formatShare(kernel_ns, window_ns), formatTime(kernel_ns)),
+    total(copies, formatShare(copy_ns, window_ns), formatTime(copy_ns)),
+    total("Idle", formatShare(idle_ns, window_ns), formatTime(idle_ns)),
+    gaps.count > 0 && total("Typical gap", formatTime(gaps.median_ns)),
+  );
 }
 
 /** @param {Device} device */
 function ledgerOf(device) {
-  /**
-   * @param {import("./child.js").Child} label
-   * @param {number} ns
-   */
-  const total = (label, ns) => h("div", "", h("dt", "", label),
-    h("dd", "", h("strong", "", formatShare(ns, device.window_ns)), h("span", "muted", formatTime(ns))));
-  const causes = largestCauses(device.idle_causes).map(([cause, ns]) => h("li", "",
-    keyed(cause, h("span", "", PAINTS[cause].label, h("span", "muted", ` · ${PAINTS[cause].meaning}`))),
-    h("span", "figure", formatTime(ns)), h("span", "figure muted", formatShare(ns, device.window_ns))));
+  const causes = largestCauses(device.idle_causes).map(([cause, ns]) => {
+    const { label, meaning } = PAINTS[cause];
+    return [
+      keyed(cause, h("span", "", label, h("span", "muted", ` · ${meaning}`))),
+      h("span", "figure", formatTime(ns)),
+      h("span", "figure muted", formatShare(ns, device.window_ns)),
+    ];
+  });
+  const heading = h("h4", "", "Idle time, by what the host was doing");
   return [
-    h("dl", "totals", total(keyed("kernel"), device.kernel_ns),
-      total(keyed("copy", "Copies that no kernel hides"), device.copy_ns), total("Idle", device.idle_ns),
-      device.gaps.count > 0 && h("div", "", h("dt", "", "Typical gap"), h("dd", "", h("strong", "", formatTime(device.gaps.median_ns))))),
+    totalsOf(device),
     splitBar(device, false),
-    causes.length > 0 && h("div", "", h("h4", "", "Idle time, by what the host was doing"), h("ul", "causes", causes)),
+    causes.length > 0 && h("div", "", heading, listOf("causes", causes)),
   ];
 }
 
@@ -63,7 +95,9 @@ function ledgerOf(device) {
  * @param {Report} report
  */
 export function devicesInOrder({ devices, notable_process }) {
-  return [...devices].sort((a, b) => Number(b.process === notable_process) - Number(a.process === notable_process));
+  return [...devices].sort(
+    (a, b) => Number(b.process === notable_process) - Number(a.process === notable_process),
+  );
 }
 
 /** @param {Report} report */
@@ -71,22 +105,46 @@ function severalLedgers(report) {
   const devices = devicesInOrder(report);
   const longestNs = Math.max(...devices.map((device) => device.window_ns));
   /** @param {Device} device */
-  const row = (device) => disclosure("device", [
-    h("span", "", h("strong", "", deviceName(report, device)), h("span", "muted", ` ${formatTime(device.window_ns)}`)),
-    styled(splitBar(device, true), { width: `${(100 * device.window_ns) / longestNs}%`, minWidth: "0" }),
-    h("span", "figure", `idle ${formatShare(device.idle_ns, device.window_ns)}`),
-  ], () => ledgerOf(device), device === devices[0]);
+  const row = (device) =>
+    disclosure(
+      "device",
+      [
+        h(
+          "span",
+          "",
+          h("strong", "", deviceName(report, device)),
+          h("span", "muted", ` ${formatTime(device.window_ns)}`),
+        ),
+        styled(splitBar(device, true), {
+          width: `${(100 * device.window_ns) / longestNs}%`,
+          minWidth: "0",
+        }),
+        h("span", "figure", `idle ${formatShare(device.idle_ns, device.window_ns)}`),
+      ],
+      () => ledgerOf(device),
+      device === devices[0],
+    );
   const rest = devices.slice(FIRST_DEVICES);
-  return [devices.slice(0, FIRST_DEVICES).map(row),
+  return [
+    devices.slice(0, FIRST_DEVICES).map(row),
     rest.length > 0 && disclosure("rest", `${rest.length} more`, () => rest.map(row)),
-    leftOutNote(report, "devices")];
+    leftOutNote(report, "devices"),
+  ];
 }
 
 /** @param {Report} report */
 export function ledgerSection(report) {
   if (!report.devices.some((device) => device.window_ns > 0)) return null;
   const { scope, busy } = report.verdict;
-  return section("ledger", "Where the GPU's time went", scope,
-    h("div", "panel", report.devices.length === 1 ? ledgerOf(report.devices[0]) : severalLedgers(report),
-      busy && h("p", "fine", busy)));
+  return section(
+    "ledger",
+    "Where the GPU's time went",
+    scope,
+    h(
+      "div",
+      "panel",
+      report.devices.length === 1 ? ledgerOf(report.devices[0]) : severalLedgers(report),
+      busy && h("p", "fine", busy),
+    ),
+  );
 }

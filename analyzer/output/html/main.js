@@ -30,8 +30,16 @@ function showPage(data) {
     Ranges: rangesSection(report),
     Sites: sitesSection(report),
   });
-  append(byId("report"), verdictSection(report), sections.map(([, node]) => node), colophon(data));
-  append(byId("contents"), sections.map(([name, node]) => node && h("a", { href: `#${node.id}` }, name)));
+  append(
+    byId("report"),
+    verdictSection(report),
+    sections.map(([, node]) => node),
+    colophon(data),
+  );
+  append(
+    byId("contents"),
+    sections.map(([name, node]) => node && h("a", { href: `#${node.id}` }, name)),
+  );
 }
 
 showPage(JSON.parse(byId("data").textContent));

@@ -38,11 +38,15 @@ export function shortName(name) {
 export function expandable(name) {
   const short = shortName(name);
   if (short === name) return name;
-  const node = button(short, () => {
-    const expand = node.getAttribute("aria-expanded") === "false";
-    node.setAttribute("aria-expanded", String(expand));
-    replace(node, expand ? name : short);
-  }, { class: "plain name", title: name, "aria-expanded": "false" });
+  const node = button(
+    short,
+    () => {
+      const expand = node.getAttribute("aria-expanded") === "false";
+      node.setAttribute("aria-expanded", String(expand));
+      replace(node, expand ? name : short);
+    },
+    { class: "plain name", title: name, "aria-expanded": "false" },
+  );
   return node;
 }
 
@@ -54,7 +58,9 @@ export function expandable(name) {
 export function processName(report, index) {
   const traced = report.processes[index];
   if (!traced) return `process ${index + 1}`;
-  return traced.rank === null ? `${shortName(traced.program)} (pid ${traced.pid})` : `rank ${traced.rank}`;
+  return traced.rank === null
+    ? `${shortName(traced.program)} (pid ${traced.pid})`
+    : `rank ${traced.rank}`;
 }
 
 /**

@@ -16,20 +16,24 @@ const FALLING = "M-1 7l2 2M0 0l8 8M7-1l2 2";
 
 /** @type {Record<string, Paint>} */
 export const PAINTS = {
-  "kernel": { label: "Kernels" },
-  "copy": { label: "Copies" },
-  "range": { label: "NVTX ranges" },
+  kernel: { label: "Kernels" },
+  copy: { label: "Copies" },
+  range: { label: "NVTX ranges" },
   "copy-call": { label: "Copy calls", meaning: "in or just after the call", texture: RISING },
   "launch-call": { label: "Launch calls", meaning: "in or just after the call", texture: FALLING },
   "sync-call": { label: "Wait calls", meaning: "returning from a wait", texture: RISING + FALLING },
-  "allocation": { label: "Allocation", meaning: "also freeing and pinning", texture: "M0 4.5h8M4.5 0v8" },
+  allocation: {
+    label: "Allocation",
+    meaning: "also freeing and pinning",
+    texture: "M0 4.5h8M4.5 0v8",
+  },
   "other-call": { label: "Other calls", meaning: "any other CUDA call", texture: "M2 4.5h4" },
-  "loading": { label: "Loading", meaning: "a context or a module", texture: "M0 6l4-4l4 4" },
-  "host": { label: "Host code", meaning: "outside CUDA", texture: "M1 2h2M5 6h2" },
+  loading: { label: "Loading", meaning: "a context or a module", texture: "M0 6l4-4l4 4" },
+  host: { label: "Host code", meaning: "outside CUDA", texture: "M1 2h2M5 6h2" },
   "host-waiting": { label: "Host waiting", meaning: "off the CPU", texture: "M0 4.5h8" },
-  "queued": { label: "Queued", meaning: "submitted, not yet started", texture: "M4.5 0v8" },
-  "profiler": { label: "Profiler", meaning: "gapprof or CUPTI", texture: "M2.5 2.5h3v3h-3z" },
-  "unknown": { label: "Unknown", meaning: "not recorded", texture: "M2 2l4 4M6 2l-4 4" },
+  queued: { label: "Queued", meaning: "submitted, not yet started", texture: "M4.5 0v8" },
+  profiler: { label: "Profiler", meaning: "gapprof or CUPTI", texture: "M2.5 2.5h3v3h-3z" },
+  unknown: { label: "Unknown", meaning: "not recorded", texture: "M2 2l4 4M6 2l-4 4" },
 };
 
 export const CAUSES = Object.keys(PAINTS).filter((name) => PAINTS[name].texture);

@@ -19,8 +19,20 @@ function siteDetails(site) {
     site.kernel && h("p", "fine", "Launches ", h("code", "", expandable(site.kernel))),
     site.callers.map((caller) => h("p", "fine", "Called from ", placeName(caller))),
     leftOutNote(site, "callers"),
-    causes.length > 0 && h("p", "legend", "Idle:", causes.map(([cause, ns]) => keyed(cause, `${PAINTS[cause].label} ${formatTime(ns)}`))),
-    site.previous_label && h("p", "fine", "Its host time mostly follows ", h("code", "", expandable(site.previous_label))),
+    causes.length > 0 &&
+      h(
+        "p",
+        "legend",
+        "Idle:",
+        causes.map(([cause, ns]) => keyed(cause, `${PAINTS[cause].label} ${formatTime(ns)}`)),
+      ),
+    site.previous_label &&
+      h(
+        "p",
+        "fine",
+        "Its host time mostly follows ",
+        h("code", "", expandable(site.previous_label)),
+      ),
   ];
 }
 
@@ -32,33 +44,56 @@ function siteCell(site) {
 
 /** @param {Site} site */
 function callCell({ api, work, stackless, failed_calls }) {
-  return [h("code", "", expandable(api)), work && !stackless && h("span", "muted", " · ", expandable(work)),
-    failed_calls > 0 && [" ", h("span", "tag", `${formatCount(failed_calls)} failed`)]];
+  return [
+    h("code", "", expandable(api)),
+    work && !stackless && h("span", "muted", " · ", expandable(work)),
+    failed_calls > 0 && [" ", h("span", "tag", `${formatCount(failed_calls)} failed`)],
+  ];
 }
 
 /** @param {Report} report */
 export function sitesSection(report) {
   const sites = report.sites;
   if (!sites.length) return null;
-  const table = new Table("Sites", [
-    { title: "Site", value: (site) => site.label,
-      cell: siteCell },
-    { title: "Call", value: (site) => site.api, cell: callCell },
-    { title: "Calls", value: (site) => site.calls, format: formatCount },
-    { title: "Bytes", value: (site) => site.bytes || null, format: formatSize },
-    { title: "In calls", value: (site) => site.call_ns, format: formatTime },
-    { title: "On the GPU", value: (site) => site.device_ns || null, format: formatTime },
-    { title: "Idle", value: (site) => site.idle_ns || null, format: formatTime },
-  ], sites);
-  const search = h("input", { type: "search", placeholder: "Filter by file, function or call", "aria-label": "Filter the sites" });
+  const table = new Table(
+    "Sites",
+    [
+      { title: "Site", value: (site) => site.label, cell: siteCell },
+      { title: "Call", value: (site) => site.api, cell: callCell },
+      { title: "Calls", value: (site) => site.calls, format: formatCount },
+      { title: "Bytes", value: (site) => site.bytes || null, format: formatSize },
+      { title: "In calls", value: (site) => site.call_ns, format: formatTime },
+      { title: "On the GPU", value: (site) => site.device_ns || null, format: formatTime },
+      { title: "Idle", value: (site) => site.idle_ns || null, format: formatTime },
+    ],
+    sites,
+  );
+  const search = h("input", {
+    type: "search",
+    placeholder: "Filter by file, function or call",
+    "aria-label": "Filter the sites",
+  });
   search.addEventListener("input", () => {
     const words = search.value.toLowerCase().split(" ");
-    table.show(sites.filter((site) => {
-      const text = [site.label, site.file, site.function, site.api, site.work, site.kernel].join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
-    }));
+    table.show(
+      sites.filter((site) => {
+        const text = [site.label, site.file, site.function, site.api, site.work, site.kernel]
+          .join(" ")
+          .toLowerCase();
+        return words.every((word) => text.includes(word));
+      }),
+    );
   });
-  const lead = [counted(sites.length + (report.left_out?.sites ?? 0), "site"), ". ",
-    report.devices.length > 0 && "Idle time is what the ledger books under the site; the other figures cover all its calls."];
-  return section("sites", "Sites", lead, h("div", "panel", search, table.node, leftOutNote(report, "sites")));
+  const lead = [
+    counted(sites.length + (report.left_out?.sites ?? 0), "site"),
+    ". ",
+    report.devices.length > 0 &&
+      "Idle time is what the ledger books under the site; the other figures cover all its calls.",
+  ];
+  return section(
+    "sites",
+    "Sites",
+    lead,
+    h("div", "panel", search, table.node, leftOutNote(report, "sites")),
+  );
 }

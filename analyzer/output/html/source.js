@@ -10,8 +10,12 @@ const FIRST_CALLERS = 3;
 
 /** @param {Place} place */
 export function placeName({ label, file, function: name }) {
-  return [h("code", { title: file }, expandable(label ?? "no call")),
-    name && !label?.startsWith(`${name}+`) && h("span", "muted", " in ", h("code", "", expandable(name)))];
+  return [
+    h("code", { title: file }, expandable(label ?? "no call")),
+    name &&
+      !label?.startsWith(`${name}+`) &&
+      h("span", "muted", " in ", h("code", "", expandable(name))),
+  ];
 }
 
 /**
@@ -21,7 +25,9 @@ export function placeName({ label, file, function: name }) {
  */
 function linesOf({ excerpt, excerpt_line, source, line }) {
   if (!excerpt_line) return source ? [[line, source]] : [];
-  const indent = Math.min(...excerpt.filter((text) => text.trim()).map((text) => text.search(/\S/)));
+  const indent = Math.min(
+    ...excerpt.filter((text) => text.trim()).map((text) => text.search(/\S/)),
+  );
   return excerpt.map((text, i) => [excerpt_line + i, text.slice(indent)]);
 }
 
@@ -41,8 +47,12 @@ function sourceLine(number, text, own) {
 function siteCaption(site) {
   const call = site.library_function ? `${site.api} in ${site.library_function}` : site.api;
   const size = site.bytes ? ` · ${formatSize(site.bytes)}` : "";
-  return h("div", "", h("span", "", placeName(site)),
-    h("span", "muted", expandable(call), ` · ${counted(site.calls, "call")}${size}`));
+  return h(
+    "div",
+    "",
+    h("span", "", placeName(site)),
+    h("span", "muted", expandable(call), ` · ${counted(site.calls, "call")}${size}`),
+  );
 }
 
 /**
@@ -53,7 +63,9 @@ export function groupByExcerpt(sites) {
   /** @type {Site[][]} */
   const groups = [];
   for (const site of sites) {
-    const group = groups.find(([first]) => first.file === site.file && linesOf(first).some(([line]) => line === site.line));
+    const group = groups.find(
+      ([first]) => first.file === site.file && linesOf(first).some(([line]) => line === site.line),
+    );
     if (group) group.push(site);
     else groups.push([site]);
   }
@@ -63,12 +75,27 @@ export function groupByExcerpt(sites) {
 /** @param {Site[]} sites all in the first one's excerpt */
 export function sourceFigure(sites) {
   const { callers } = sites[0];
-  const lines = linesOf(sites[0]).map(([number, text]) => sourceLine(number, text, sites.some(({ line }) => line === number)));
+  const lines = linesOf(sites[0]).map(([number, text]) =>
+    sourceLine(
+      number,
+      text,
+      sites.some(({ line }) => line === number),
+    ),
+  );
   const inOrder = [...sites].sort((a, b) => Number(a.line) - Number(b.line));
-  return h("figure", "source",
+  return h(
+    "figure",
+    "source",
     h("figcaption", "", inOrder.map(siteCaption)),
     lines.length > 0 && h("div", "lines", lines),
-    callers.length > 0 && h("p", "callers fine",
-      callers.slice(0, FIRST_CALLERS).map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]),
-      callers.length > FIRST_CALLERS && " ← …"));
+    callers.length > 0 &&
+      h(
+        "p",
+        "callers fine",
+        callers
+          .slice(0, FIRST_CALLERS)
+          .map((caller, i) => [i ? " ← " : "Called from ", placeName(caller)]),
+        callers.length > FIRST_CALLERS && " ← …",
+      ),
+  );
 }

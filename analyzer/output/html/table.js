@@ -33,9 +33,22 @@ export class Table {
   constructor(label, columns, items) {
     this.items = items;
     this.columns = columns.filter((column) => items.some((item) => column.value(item) !== null));
-    this.headers = this.columns.map((column, index) => h("th", { scope: "col", class: column.format && "figure" },
-      button(column.title, () => this.#sortBy(index), { class: "plain", title: "Sort by this column" })));
-    const table = h("table", { "aria-label": label }, h("thead", "", h("tr", "", this.headers)), this.#body);
+    this.headers = this.columns.map((column, index) =>
+      h(
+        "th",
+        { scope: "col", class: column.format && "figure" },
+        button(column.title, () => this.#sortBy(index), {
+          class: "plain",
+          title: "Sort by this column",
+        }),
+      ),
+    );
+    const table = h(
+      "table",
+      { "aria-label": label },
+      h("thead", "", h("tr", "", this.headers)),
+      this.#body,
+    );
     this.node = h("div", "", h("div", "scrolls", table), this.#more);
     this.show(items);
   }
@@ -56,9 +69,15 @@ export class Table {
 
   /** @param {Item} item */
   #row(item) {
-    return h("tr", "", this.columns.map(({ value, cell, format }) => (format
-      ? h("td", "figure", format(/** @type {number | null} */ (value(item))))
-      : h("td", "", cell?.(item)))));
+    return h(
+      "tr",
+      "",
+      this.columns.map(({ value, cell, format }) =>
+        format
+          ? h("td", "figure", format(/** @type {number | null} */ (value(item))))
+          : h("td", "", cell?.(item)),
+      ),
+    );
   }
 
   #showMore() {
@@ -73,8 +92,18 @@ export class Table {
   /** @param {Item[]} items */
   show(items) {
     this.items = items;
-    replace(this.#body, [...items].sort(this.#order).slice(0, this.#limit).map((item) => this.#row(item)));
-    if (!items.length) append(this.#body, h("tr", "", h("td", { colspan: this.columns.length }, "Nothing matches.")));
+    replace(
+      this.#body,
+      [...items]
+        .sort(this.#order)
+        .slice(0, this.#limit)
+        .map((item) => this.#row(item)),
+    );
+    if (!items.length)
+      append(
+        this.#body,
+        h("tr", "", h("td", { colspan: this.columns.length }, "Nothing matches.")),
+      );
     const hidden = items.length - this.#limit;
     const label = `Show ${formatCount(Math.min(hidden, MORE_ROWS))} more of ${formatCount(items.length)}`;
     replace(this.#more, hidden > 0 && button(label, () => this.#showMore()));

@@ -1,6 +1,6 @@
 // What the timeline says about the bar under the pointer or the keyboard's focus.
 
-import { h, replace, styled } from "./dom.js";
+import { h, listOf, replace, styled } from "./dom.js";
 import { counted, formatMoment, formatSize, formatTime } from "./format.js";
 import { expandable, shortName } from "./names.js";
 import { PAINTS, keyed } from "./paints.js";
@@ -16,7 +16,8 @@ const TOOLTIP_MARGIN_PX = 8;
 
 /** @param {Child[][]} rows */
 function detailRows(rows) {
-  return rows.length > 0 && h("ul", "rows", rows.map((cells) => h("li", "", cells.map((cell) => h("span", "", cell)))));
+  const spans = rows.map((cells) => cells.map((cell) => h("span", "", cell)));
+  return rows.length > 0 && listOf("rows", spans);
 }
 
 /**
@@ -25,7 +26,8 @@ function detailRows(rows) {
  */
 function stackDetails(timeline, index) {
   if (index < 0) return null;
-  if (!timeline.stacks[index]) return h("p", "fine", "The stack was left out to keep this page small.");
+  if (!timeline.stacks[index])
+    return h("p", "fine", "The stack was left out to keep this page small.");
   const [leftOut, ...texts] = timeline.stacks[index];
   /** @type {Child[][]} */
   const frames = [];
@@ -46,16 +48,23 @@ function barDetails(timeline, { row, held }, bar) {
   const { name = "Name left out", place, stack, result } = bar.subject;
   const kind = row.lane.kind;
   const durationNs = bar.end_ns - bar.start_ns;
-  const facts = [formatTime(durationNs), bar.bytes && formatSize(bar.bytes),
-    `at ${formatMoment(bar.start_ns, MOMENT_STEP_NS)}`, result && `failed with error ${result}`];
-  const origin = { idle: "Ended by ", stream: "Issued at ", thread: "Called at ", ranges: "" }[kind];
+  const facts = [
+    formatTime(durationNs),
+    bar.bytes && formatSize(bar.bytes),
+    `at ${formatMoment(bar.start_ns, MOMENT_STEP_NS)}`,
+    result && `failed with error ${result}`,
+  ];
+  const origin = { idle: "Ended by ", stream: "Issued at ", thread: "Called at ", ranges: "" }[
+    kind
+  ];
   const title = kind === "idle" ? row.lane.label : expandable(name);
   const causes = [...bar.shares].sort((a, b) => b[1] - a[1]);
   return [
     keyed(bar.paint, h("strong", "", title), kind === "idle"),
     !held && shortName(name) !== name && h("p", "fine", "Click for the full name."),
     h("p", "muted", facts.filter(Boolean).join(" · ")),
-    kind === "idle" && detailRows(causes.map(([cause, share]) => [keyed(cause), formatTime(share * durationNs)])),
+    kind === "idle" &&
+      detailRows(causes.map(([cause, share]) => [keyed(cause), formatTime(share * durationNs)])),
     place && h("p", "", origin, h("code", "", place)),
     stackDetails(timeline, stack),
   ];
@@ -67,7 +76,10 @@ function barDetails(timeline, { row, held }, bar) {
  */
 function overviewDetails(timeline, { row, timeNs }) {
   const title = h("strong", "", row.lane.label);
-  if (row.lane.kind === "ranges" || timeline.exact.some((s) => s.start_ns <= timeNs && timeNs <= s.end_ns)) {
+  if (
+    row.lane.kind === "ranges" ||
+    timeline.exact.some((s) => s.start_ns <= timeNs && timeNs <= s.end_ns)
+  ) {
     return [title, h("p", "muted", `Nothing at ${formatMoment(timeNs, MOMENT_STEP_NS)}`)];
   }
   const bin = binAt(timeline, timeNs);
@@ -75,10 +87,16 @@ function overviewDetails(timeline, { row, timeNs }) {
   const shares = Object.entries(row.lane.overview)
     .filter(([, percents]) => percents[bin])
     .sort((a, b) => b[1][bin] - a[1][bin])
-    .map(([paint, percents]) => [keyed(paint, PAINTS[paint].label, row.lane.kind === "idle"), `${percents[bin]}%`]);
+    .map(([paint, percents]) => [
+      keyed(paint, PAINTS[paint].label, row.lane.kind === "idle"),
+      `${percents[bin]}%`,
+    ]);
   const length = formatTime(endNs - startNs);
-  return [title, h("p", "muted", `Overview of ${length} from ${formatMoment(startNs, MOMENT_STEP_NS)}`),
-    detailRows(shares)];
+  return [
+    title,
+    h("p", "muted", `Overview of ${length} from ${formatMoment(startNs, MOMENT_STEP_NS)}`),
+    detailRows(shares),
+  ];
 }
 
 export class Tooltip {
@@ -99,7 +117,10 @@ export class Tooltip {
     const node = this.node;
     node.hidden = !spot;
     if (spot && spot !== this.#shown) {
-      replace(node, spot.bar ? barDetails(this.timeline, spot, spot.bar) : overviewDetails(this.timeline, spot));
+      replace(
+        node,
+        spot.bar ? barDetails(this.timeline, spot, spot.bar) : overviewDetails(this.timeline, spot),
+      );
       node.classList.toggle("held", spot.held);
     }
     this.#shown = spot;

@@ -89,14 +89,16 @@ export class Painter {
   #use(colour, textured = false) {
     const context = this.context;
     context.fillStyle = this.#fills[colour + textured] ??= textured
-      ? context.createPattern(textureTile(colour, themeColour(colour)), "repeat") ?? ""
+      ? (context.createPattern(textureTile(colour, themeColour(colour)), "repeat") ?? "")
       : themeColour(colour);
   }
 
   /** @param {Stretch} stretch */
   #edges(stretch) {
     const view = this.view;
-    return [stretch.start_ns, stretch.end_ns].map((ns) => Math.min(Math.max(view.xOf(ns), 0), view.widthPx));
+    return [stretch.start_ns, stretch.end_ns].map((ns) =>
+      Math.min(Math.max(view.xOf(ns), 0), view.widthPx),
+    );
   }
 
   /**
@@ -201,8 +203,12 @@ export class Painter {
     this.#use(bar.paint); // a plain ground, since text on a texture is hard to read
     context.fillRect(left + 2, top + height / 2 - 7, Math.min(labelPx, roomPx) + 4, 14);
     this.#use("on-paint");
-    context.fillText(labelPx > roomPx ? `${label.slice(0, fitting)}…` : label,
-      left + 4, top + height / 2 + 0.5, roomPx);
+    context.fillText(
+      labelPx > roomPx ? `${label.slice(0, fitting)}…` : label,
+      left + 4,
+      top + height / 2 + 0.5,
+      roomPx,
+    );
   }
 
   /** @param {Row} row */
@@ -232,7 +238,10 @@ export class Painter {
    * @param {Row[]} rows
    */
   spot(rows) {
-    const { context, view: { spot } } = this;
+    const {
+      context,
+      view: { spot },
+    } = this;
     if (!spot) return;
     context.strokeStyle = themeColour("ink");
     context.lineWidth = 1.5;
@@ -242,15 +251,19 @@ export class Painter {
       return;
     }
     const from = this.#box(spot.row, bar);
-    const related = rows.flatMap((row) => row.bars
-      .filter((other) => other === bar || (bar.call >= 0 && other.call === bar.call))
-      .filter((other) => overlaps(other, this.view))
-      .map((other) => this.#box(row, other)));
+    const related = rows.flatMap((row) =>
+      row.bars
+        .filter((other) => other === bar || (bar.call >= 0 && other.call === bar.call))
+        .filter((other) => overlaps(other, this.view))
+        .map((other) => this.#box(row, other)),
+    );
     for (const to of related.slice(0, MAX_LINKS)) {
       context.strokeRect(to.left, to.top, to.width, to.height);
       if (to.top === from.top) continue;
       const [upper, lower] = to.top < from.top ? [to, from] : [from, to];
-      context.stroke(new Path2D(`M${upper.left} ${upper.top + upper.height}L${lower.left} ${lower.top}`));
+      context.stroke(
+        new Path2D(`M${upper.left} ${upper.top + upper.height}L${lower.left} ${lower.top}`),
+      );
     }
   }
 
@@ -263,6 +276,11 @@ export class Painter {
     const width = Math.max(right - left - 2, 2);
     this.context.strokeStyle = themeColour("ink");
     this.context.lineWidth = 2;
-    this.context.strokeRect(Math.min(left + 1, this.view.widthPx - width - 1), 1, width, this.heightPx - 2);
+    this.context.strokeRect(
+      Math.min(left + 1, this.view.widthPx - width - 1),
+      1,
+      width,
+      this.heightPx - 2,
+    );
   }
 }

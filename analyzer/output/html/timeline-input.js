@@ -27,7 +27,9 @@ export function listenToPointer(stage, view, rows) {
   const spotAt = ({ offsetX, offsetY }, held) => {
     const row = rows.find(({ top, height }) => top <= offsetY && offsetY < top + height);
     const timeNs = view.timeAt(offsetX);
-    return row && { row, timeNs, held, bar: barNear(row, timeNs, view.timeAt(REACH_PX) - view.start_ns) };
+    return (
+      row && { row, timeNs, held, bar: barNear(row, timeNs, view.timeAt(REACH_PX) - view.start_ns) }
+    );
   };
 
   stage.addEventListener("pointerdown", (event) => {
@@ -51,7 +53,9 @@ export function listenToPointer(stage, view, rows) {
   });
   stage.addEventListener("lostpointercapture", () => (drag = undefined));
   stage.addEventListener("pointerleave", () => view.spot?.held || view.look(undefined));
-  stage.addEventListener("dblclick", (event) => view.zoom(ZOOM_STEP ** 2, view.timeAt(event.offsetX)));
+  stage.addEventListener("dblclick", (event) =>
+    view.zoom(ZOOM_STEP ** 2, view.timeAt(event.offsetX)),
+  );
 }
 
 /**
@@ -60,17 +64,24 @@ export function listenToPointer(stage, view, rows) {
  * @param {View} view
  */
 export function listenToWheel(stage, view) {
-  stage.addEventListener("wheel", (event) => {
-    const unitPx = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_LINE_PX;
-    if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
-      view.pan(view.timeAt(event.deltaX * unitPx) - view.start_ns);
-    } else if (event.ctrlKey || event.metaKey || document.activeElement === stage) {
-      view.zoom(2 ** ((-event.deltaY * unitPx) / WHEEL_PX_PER_DOUBLING), view.timeAt(event.offsetX));
-    } else {
-      return;
-    }
-    event.preventDefault();
-  }, { passive: false });
+  stage.addEventListener(
+    "wheel",
+    (event) => {
+      const unitPx = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_LINE_PX;
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        view.pan(view.timeAt(event.deltaX * unitPx) - view.start_ns);
+      } else if (event.ctrlKey || event.metaKey || document.activeElement === stage) {
+        view.zoom(
+          2 ** ((-event.deltaY * unitPx) / WHEEL_PX_PER_DOUBLING),
+          view.timeAt(event.offsetX),
+        );
+      } else {
+        return;
+      }
+      event.preventDefault();
+    },
+    { passive: false },
+  );
 }
 
 /**
@@ -85,7 +96,10 @@ export function listenToMinimap(minimap, whole, view) {
     minimap.setPointerCapture(event.pointerId);
     centre(event);
   });
-  minimap.addEventListener("pointermove", (event) => minimap.hasPointerCapture(event.pointerId) && centre(event));
+  minimap.addEventListener(
+    "pointermove",
+    (event) => minimap.hasPointerCapture(event.pointerId) && centre(event),
+  );
 }
 
 /** @param {View} view */
@@ -116,9 +130,10 @@ function stepRow(view, rows, step) {
 function stepBar(view, rows, step) {
   const row = view.spot?.row ?? rows.find(({ lane }) => lane.kind === "thread") ?? rows[0];
   const current = view.spot?.bar;
-  const bar = current && overlaps(current, view)
-    ? row.bars[row.bars.indexOf(current) + step]
-    : barNear(row, view.middleNs, Infinity);
+  const bar =
+    current && overlaps(current, view)
+      ? row.bars[row.bars.indexOf(current) + step]
+      : barNear(row, view.middleNs, Infinity);
   if (!bar) return;
   const timeNs = (bar.start_ns + bar.end_ns) / 2;
   if (timeNs < view.start_ns || timeNs > view.end_ns) view.pan(timeNs - view.middleNs);
@@ -155,9 +170,22 @@ export function listenToKeys(stage, view, rows) {
 
 export function inputHelp() {
   /** @type {[string[], string][]} */
-  const hints = [[["+", "−"], "zoom"], [["←", "→"], "pan"], [["↑", "↓"], "lane"],
-    [["P", "N"], "previous and next bar"], [["0"], "whole run"]];
-  return h("p", { class: "fine keys", id: "timeline-keys" },
+  const hints = [
+    [["+", "−"], "zoom"],
+    [["←", "→"], "pan"],
+    [["↑", "↓"], "lane"],
+    [["P", "N"], "previous and next bar"],
+    [["0"], "whole run"],
+  ];
+  return h(
+    "p",
+    { class: "fine keys", id: "timeline-keys" },
     "Drag to pan. Click, then scroll to zoom. Keys:",
-    hints.map(([keys, effect], i) => [i ? "," : "", keys.map((key) => [" ", h("kbd", "", key)]), ` ${effect}`]), ".");
+    hints.map(([keys, effect], i) => [
+      i ? "," : "",
+      keys.map((key) => [" ", h("kbd", "", key)]),
+      ` ${effect}`,
+    ]),
+    ".",
+  );
 }

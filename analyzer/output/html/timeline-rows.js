@@ -56,8 +56,13 @@ function unpackBars(timeline, lane, subjects) {
     }
     if (!shares.length) shares.push([paint, 1]);
     return {
-      start_ns, end_ns: start_ns + duration_ns[i], paint, shares,
-      subject: subjects[subject[i]] ?? undescribed, bytes: bytes[i] ?? 0, call: call[i] ?? -1,
+      start_ns,
+      end_ns: start_ns + duration_ns[i],
+      paint,
+      shares,
+      subject: subjects[subject[i]] ?? undescribed,
+      bytes: bytes[i] ?? 0,
+      call: call[i] ?? -1,
     };
   });
 }
@@ -83,7 +88,10 @@ function nest(ranges) {
  */
 export function unpackRows(timeline) {
   const subjects = timeline.subjects.map(([name, place, stack, result]) => ({
-    name: timeline.texts[name], place: timeline.texts[place], stack, result,
+    name: timeline.texts[name],
+    place: timeline.texts[place],
+    stack,
+    result,
   }));
   /** @type {Row[]} */
   const rows = [];

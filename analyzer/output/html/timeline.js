@@ -9,7 +9,14 @@ import { CAUSES, PAINTS, keyed } from "./paints.js";
 import { onThemeChange } from "./theme.js";
 import { Tooltip } from "./timeline-details.js";
 import { Painter } from "./timeline-draw.js";
-import { ZOOM_STEP, inputHelp, listenToKeys, listenToMinimap, listenToPointer, listenToWheel } from "./timeline-input.js";
+import {
+  ZOOM_STEP,
+  inputHelp,
+  listenToKeys,
+  listenToMinimap,
+  listenToPointer,
+  listenToWheel,
+} from "./timeline-input.js";
 import { overlaps, unpackRows } from "./timeline-rows.js";
 import { View } from "./timeline-view.js";
 
@@ -32,8 +39,15 @@ function axisTicks(view) {
   const firstNs = Math.ceil(view.start_ns / stepNs) * stepNs;
   const relative = Math.abs(view.end_ns) > 1000 * power;
   const ticks = [];
-  for (let offsetNs = 0; view.xOf(firstNs + offsetNs) < view.widthPx - TICK_LABEL_PX; offsetNs += stepNs) {
-    const label = relative && offsetNs ? `+${formatMoment(offsetNs, stepNs)}` : formatMoment(firstNs + offsetNs, stepNs);
+  for (
+    let offsetNs = 0;
+    view.xOf(firstNs + offsetNs) < view.widthPx - TICK_LABEL_PX;
+    offsetNs += stepNs
+  ) {
+    const label =
+      relative && offsetNs
+        ? `+${formatMoment(offsetNs, stepNs)}`
+        : formatMoment(firstNs + offsetNs, stepNs);
     ticks.push(styled(h("span", "", label), { left: `${view.xOf(firstNs + offsetNs)}px` }));
   }
   return ticks;
@@ -44,22 +58,33 @@ function axisTicks(view) {
  * @param {View} view
  */
 function detailWords({ exact }, view) {
-  if (exact.some((stretch) => stretch.start_ns <= view.start_ns && view.end_ns <= stretch.end_ns)) return "every bar";
+  if (exact.some((stretch) => stretch.start_ns <= view.start_ns && view.end_ns <= stretch.end_ns))
+    return "every bar";
   return exact.some((stretch) => overlaps(stretch, view)) ? "partly an overview" : "overview only";
 }
 
 /** @param {Timeline} timeline */
 function timelineLegend({ lanes }) {
-  const used = Object.keys(PAINTS).filter((paint) => lanes.some((lane) => lane.overview[paint]?.some(Boolean)));
+  const used = Object.keys(PAINTS).filter((paint) =>
+    lanes.some((lane) => lane.overview[paint]?.some(Boolean)),
+  );
   /** @param {string} paint */
   const idle = (paint) => lanes.some((lane) => lane.kind === "idle" && paint in lane.overview);
-  return h("p", "legend", used.map((paint) => keyed(paint, PAINTS[paint].label, CAUSES.includes(paint) && idle(paint))),
-    h("span", "keyed", h("i", "swatch outside"), "Outside the window"));
+  return h(
+    "p",
+    "legend",
+    used.map((paint) => keyed(paint, PAINTS[paint].label, CAUSES.includes(paint) && idle(paint))),
+    h("span", "keyed", h("i", "swatch outside"), "Outside the window"),
+  );
 }
 
 export class TimelinePanel {
   #stage = h("canvas", {
-    class: "stage", tabindex: 0, role: "application", "aria-label": "Timeline", "aria-describedby": "timeline-keys",
+    class: "stage",
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Timeline",
+    "aria-describedby": "timeline-keys",
   });
   #minimap = h("canvas", { class: "minimap", "aria-hidden": "true" });
   #axis = h("div", { class: "axis", "aria-hidden": "true" });
@@ -99,14 +124,21 @@ export class TimelinePanel {
    */
   jumpTo(finding) {
     const instance = this.#instanceOf(finding);
-    return instance && (() => {
-      this.#showInstance(instance);
-      this.#jumped.hidden = false;
-      const name = h("strong", "", `Finding ${rankOf(this.report, finding)}: `);
-      replace(this.#jumped, h("p", "", h("i", "swatch marked"), " ", name, finding.title), comparison(finding));
-      this.node?.scrollIntoView();
-      this.#stage.focus({ preventScroll: true });
-    });
+    return (
+      instance &&
+      (() => {
+        this.#showInstance(instance);
+        this.#jumped.hidden = false;
+        const name = h("strong", "", `Finding ${rankOf(this.report, finding)}: `);
+        replace(
+          this.#jumped,
+          h("p", "", h("i", "swatch marked"), " ", name, finding.title),
+          comparison(finding),
+        );
+        this.node?.scrollIntoView();
+        this.#stage.focus({ preventScroll: true });
+      })
+    );
   }
 
   /** @param {Stretch} instance */
@@ -119,30 +151,43 @@ export class TimelinePanel {
   /** @returns {Stretch} */
   #window() {
     const spans = this.timeline.window;
-    return spans.length ? { start_ns: spans[0].start_ns, end_ns: spans[spans.length - 1].end_ns } : this.view.run;
+    return spans.length
+      ? { start_ns: spans[0].start_ns, end_ns: spans[spans.length - 1].end_ns }
+      : this.view.run;
   }
 
   /** A few bars from the middle of the window. */
   #sample() {
     const extent = this.#window();
     const middleNs = (extent.start_ns + extent.end_ns) / 2;
-    const busiest = this.rows.reduce((a, b) => (b.lane.kind !== "ranges" && b.bars.length > a.bars.length ? b : a));
+    const busiest = this.rows.reduce((a, b) =>
+      b.lane.kind !== "ranges" && b.bars.length > a.bars.length ? b : a,
+    );
     const bars = busiest.bars.filter((bar) => bar.end_ns >= middleNs && overlaps(bar, extent));
-    return bars.length > OPENING_BARS ? { start_ns: bars[0].start_ns, end_ns: bars[OPENING_BARS].start_ns } : extent;
+    return bars.length > OPENING_BARS
+      ? { start_ns: bars[0].start_ns, end_ns: bars[OPENING_BARS].start_ns }
+      : extent;
   }
 
   #toolbar() {
     const view = this.view;
-    return h("div", "toolbar",
+    return h(
+      "div",
+      "toolbar",
       button("Whole run", () => view.show(view.run)),
-      button("Window", () => view.show(this.#window()), { title: "The part of the run that the report covers" }),
+      button("Window", () => view.show(this.#window()), {
+        title: "The part of the run that the report covers",
+      }),
       groupFindings(this.report).leading.map((finding) => {
         const jump = this.jumpTo(finding);
-        return jump && button(`Finding ${rankOf(this.report, finding)}`, jump, { title: finding.title });
+        return (
+          jump && button(`Finding ${rankOf(this.report, finding)}`, jump, { title: finding.title })
+        );
       }),
       this.#readout,
       button("−", () => view.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
-      button("+", () => view.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }));
+      button("+", () => view.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }),
+    );
   }
 
   #lanes() {
@@ -150,8 +195,11 @@ export class TimelinePanel {
     this.#labels = this.rows.map(({ lane, label, top, height }) => {
       const marginTop = `${top - bottom}px`;
       bottom = top + height;
-      return styled(h("div", { class: `lane-label ${lane.kind}`, title: label }, label),
-        { marginTop, height: `${height}px`, lineHeight: `${height}px` });
+      return styled(h("div", { class: `lane-label ${lane.kind}`, title: label }, label), {
+        marginTop,
+        height: `${height}px`,
+        lineHeight: `${height}px`,
+      });
     });
     styled(this.#stage, { height: `${bottom + this.rows[0].top}px` });
     return h("div", "scroller", h("div", "lane", h("div", "", this.#labels), this.#stage));
@@ -160,29 +208,52 @@ export class TimelinePanel {
   #omissions() {
     const { exact, omissions, left_out } = this.timeline;
     const sentences = [
-      detailWords(this.timeline, this.whole) !== "every bar"
-        && `Single bars are kept in ${exact.length === 1 ? "the stretch" : `the ${exact.length} stretches`} marked under the whole run; elsewhere, heights are shares of time.`,
+      detailWords(this.timeline, this.whole) !== "every bar" &&
+        `Single bars are kept in ${exact.length === 1 ? "the stretch" : `the ${exact.length} stretches`} marked under the whole run; elsewhere, heights are shares of time.`,
       ...omissions,
       left_out && "Some names and stacks are left out.",
     ].filter(Boolean);
-    return sentences.length > 0 && h("p", "fine omissions", h("strong", "", "Left out. "), sentences.join(" "), " ",
-      h("code", "", "gapprof export"), " writes everything for Perfetto.");
+    return (
+      sentences.length > 0 &&
+      h(
+        "p",
+        "fine omissions",
+        h("strong", "", "Left out. "),
+        sentences.join(" "),
+        " ",
+        h("code", "", "gapprof export"),
+        " writes everything for Perfetto.",
+      )
+    );
   }
 
   #build() {
     const report = this.report;
     const lead = [
-      report.processes.length > 1 && `This is ${processName(report, report.notable_process)} alone, the one that differs most from the others. `,
+      report.processes.length > 1 &&
+        `This is ${processName(report, report.notable_process)} alone, the one that differs most from the others. `,
       this.rows.some((row) => row.lane.kind === "idle")
         ? "Host threads are above the GPU's streams. Gaps are textured, and coloured by the shares of their causes."
         : "Only the host's calls were recorded.",
     ];
-    return section("timeline", "Timeline", lead,
-      h("div", "panel timeline", this.#toolbar(),
+    return section(
+      "timeline",
+      "Timeline",
+      lead,
+      h(
+        "div",
+        "panel timeline",
+        this.#toolbar(),
         h("div", "lane", h("span", "", "Whole run"), this.#minimap),
         h("div", "lane", h("span"), this.#axis),
-        this.#lanes(), timelineLegend(this.timeline), inputHelp(), this.#omissions(), this.#jumped),
-      this.tooltip.node);
+        this.#lanes(),
+        timelineLegend(this.timeline),
+        inputHelp(),
+        this.#omissions(),
+        this.#jumped,
+      ),
+      this.tooltip.node,
+    );
   }
 
   #start() {
@@ -196,10 +267,17 @@ export class TimelinePanel {
     addEventListener("scroll", () => view.spot && view.onChange(), { capture: true });
     for (const type of ["pointerdown", "focusin"]) {
       addEventListener(type, ({ target }) => {
-        if (view.spot && target !== stage && !this.tooltip.node.contains(/** @type {Node} */ (target))) view.look(undefined);
+        if (
+          view.spot &&
+          target !== stage &&
+          !this.tooltip.node.contains(/** @type {Node} */ (target))
+        )
+          view.look(undefined);
       });
     }
-    const instance = groupFindings(this.report).leading.map((finding) => this.#instanceOf(finding)).find(Boolean);
+    const instance = groupFindings(this.report)
+      .leading.map((finding) => this.#instanceOf(finding))
+      .find(Boolean);
     view.show(instance ?? this.#sample(), INSTANCE_MARGIN);
   }
 
@@ -222,13 +300,17 @@ export class TimelinePanel {
     painter.spot(this.rows);
     this.#followRow();
     replace(this.#axis, axisTicks(view));
-    replace(this.#readout, `${formatTime(view.spanNs)} of ${formatTime(this.whole.spanNs)} · ${detailWords(this.timeline, view)}`);
+    replace(
+      this.#readout,
+      `${formatTime(view.spanNs)} of ${formatTime(this.whole.spanNs)} · ${detailWords(this.timeline, view)}`,
+    );
   }
 
   /** Scrolls the lanes to the row that the keyboard has just moved to. */
   #followRow() {
     const row = this.view.spot?.held ? this.view.spot.row : undefined;
-    if (row && row !== this.#followed) this.#labels[this.rows.indexOf(row)].scrollIntoView({ block: "nearest" });
+    if (row && row !== this.#followed)
+      this.#labels[this.rows.indexOf(row)].scrollIntoView({ block: "nearest" });
     this.#followed = row;
   }
 
@@ -239,16 +321,27 @@ export class TimelinePanel {
     const painter = new Painter(this.#minimap, this.timeline, this.whole);
     const markPx = detailWords(this.timeline, this.whole) === "every bar" ? 0 : 4;
     painter.background();
-    painter.overview(lanes.filter((lane) => lane.kind === kind).map((lane) => lane.overview), 0, painter.heightPx - markPx);
+    painter.overview(
+      lanes.filter((lane) => lane.kind === kind).map((lane) => lane.overview),
+      0,
+      painter.heightPx - markPx,
+    );
     for (const stretch of exact) painter.band(stretch, "muted", painter.heightPx - markPx, markPx);
     painter.frame(this.view);
   }
 
   #placeTooltip() {
     const view = this.view;
-    const spot = view.spot && overlaps({ start_ns: view.spot.timeNs, end_ns: view.spot.timeNs }, view) ? view.spot : undefined;
+    const spot =
+      view.spot && overlaps({ start_ns: view.spot.timeNs, end_ns: view.spot.timeNs }, view)
+        ? view.spot
+        : undefined;
     const stage = this.#stage.getBoundingClientRect();
-    const { top, height } = spot && stage.height > LOW_STAGE_PX ? spot.row : { top: 0, height: stage.height };
-    this.tooltip.show(spot, new DOMRect(stage.left + view.xOf(spot?.timeNs ?? 0), stage.top + top, 0, height));
+    const { top, height } =
+      spot && stage.height > LOW_STAGE_PX ? spot.row : { top: 0, height: stage.height };
+    this.tooltip.show(
+      spot,
+      new DOMRect(stage.left + view.xOf(spot?.timeNs ?? 0), stage.top + top, 0, height),
+    );
   }
 }

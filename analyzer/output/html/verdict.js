@@ -1,6 +1,6 @@
 // The top of the page: the verdict, and what limits it. At the bottom, where the figures come from.
 
-import { h, leftOutNote } from "./dom.js";
+import { h, leftOutNote, listOf } from "./dom.js";
 import { counted, formatTime, formatTimeRange } from "./format.js";
 import { expandable } from "./names.js";
 
@@ -9,21 +9,35 @@ import { expandable } from "./names.js";
 /** @param {Report} report */
 function together({ baseline_ns, together: { saving_ns, low_ns, high_ns } }) {
   if (!baseline_ns || !saving_ns || saving_ns < 0) return null;
-  const range = low_ns !== null && high_ns !== null
-    && ` (${formatTimeRange(baseline_ns - high_ns, baseline_ns - low_ns)})`;
-  return h("aside", "panel together",
+  const range =
+    low_ns !== null &&
+    high_ns !== null &&
+    ` (${formatTimeRange(baseline_ns - high_ns, baseline_ns - low_ns)})`;
+  return h(
+    "aside",
+    "panel together",
     h("h4", "", "All suggested fixes together"),
-    h("p", "change", `${formatTime(baseline_ns)} → `, h("strong", "", formatTime(baseline_ns - saving_ns))),
-    h("p", "fine", "Predicted without tracing", range));
+    h(
+      "p",
+      "change",
+      `${formatTime(baseline_ns)} → `,
+      h("strong", "", formatTime(baseline_ns - saving_ns)),
+    ),
+    h("p", "fine", "Predicted without tracing", range),
+  );
 }
 
 /** @param {Report["health"]} health */
 function notes(health) {
   if (!health.notes.length && !health.left_out) return null;
-  const title = !health.complete || health.dropped_records ? "This trace is incomplete" : "";
-  return h("div", title ? "notice" : "notice calm", title && h("strong", "", title),
-    h("ul", health.notes.length > 1 ? "bullets" : "", health.notes.map((note) => h("li", "", note))),
-    leftOutNote(health, "notes"));
+  const incomplete = !health.complete || health.dropped_records > 0;
+  return h(
+    "div",
+    incomplete ? "notice" : "notice calm",
+    incomplete && h("strong", "", "This trace is incomplete"),
+    listOf(health.notes.length > 1 ? "bullets" : "", health.notes),
+    leftOutNote(health, "notes"),
+  );
 }
 
 /** @param {Report} report */
@@ -31,21 +45,28 @@ export function verdictSection(report) {
   const { headline, advice, standout } = report.verdict;
   // "flux on NVIDIA H100: 3.6 s, of which …" reads better on two lines.
   const colon = headline.lastIndexOf(": ");
-  return h("header", "verdict",
-    h("div", "columns",
-      h("div", "",
-        h("h1", "", colon > 0 && h("span", "subject", headline.slice(0, colon)), headline.slice(colon + 1)),
-        [advice, standout].map((sentence) => sentence && h("p", "lead", sentence))),
-      together(report)),
-    notes(report.health));
+  const subject = colon > 0 && h("span", "subject", headline.slice(0, colon));
+  const words = [
+    h("h1", "", subject, headline.slice(colon + 1)),
+    [advice, standout].map((sentence) => sentence && h("p", "lead", sentence)),
+  ];
+  const columns = h("div", "columns", h("div", "", words), together(report));
+  return h("header", "verdict", columns, notes(report.health));
 }
 
 /** @param {Data} data */
 export function colophon({ version, report }) {
   const { trace, host, command } = report.processes[report.notable_process] ?? report.processes[0];
   const others = report.processes.length + (report.left_out?.processes ?? 0) - 1;
-  return h("footer", "fine",
-    h("p", "", `Made by gapprof ${version} from `, h("code", "", expandable(trace)),
-      others > 0 && ` and ${counted(others, "more trace")}`, "."),
-    command && h("p", "", host ? `Recorded on ${host}: ` : "Recorded: ", h("code", "", expandable(command))));
+  const traces = [
+    h("code", "", expandable(trace)),
+    others > 0 && ` and ${counted(others, "more trace")}`,
+  ];
+  const recorded = host ? `Recorded on ${host}: ` : "Recorded: ";
+  return h(
+    "footer",
+    "fine",
+    h("p", "", `Made by gapprof ${version} from `, traces, "."),
+    command && h("p", "", recorded, h("code", "", expandable(command))),
+  );
 }
