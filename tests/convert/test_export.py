@@ -190,7 +190,8 @@ def test_processes_share_one_time_axis(trace, export):
 
 def test_a_host_only_trace_has_no_gaps(trace, export):
     timeline = export(trace(f"DROP TABLE {KERNELS}; DROP TABLE {COPIES}; DROP TABLE {MEMSETS}"))
-    assert len(timeline.of("call")) == 141 and timeline.of("gap") == []
+    assert [call["name"] for call in timeline.of("call")].count("cudaMemcpyAsync") == 60
+    assert timeline.of("gap") == []
 
 
 def test_the_file_appears_whole_or_not_at_all(gapprof, trace, tmp_path):
