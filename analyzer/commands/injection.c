@@ -108,6 +108,8 @@ const char **injection_traces(struct injection *injection) {
         arrput(paths, arena_copy(&injection->arena, path));
     free(path);
     fclose(list);
+    unlink(injection->list_path); // now, since an impatient Ctrl-C may end the report
+    injection->list_path = NULL;
     SORT(paths, in_natural_order);
     return paths;
 }

@@ -19,6 +19,7 @@ bool injection_preload(struct injection *injection, bool host_only, struct error
 // Has the recorders name their traces, and leave the report to us.
 bool injection_ask_for_traces(struct injection *injection, struct error *error);
 // The paths that they have named so far, in natural order: an stb_ds array for the caller.
+// It can be asked once.
 const char **injection_traces(struct injection *injection);
 
 // Also removes the temporary files.

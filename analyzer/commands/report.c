@@ -8,6 +8,8 @@
 #include "analyzer/output/text.h"
 #include "analyzer/report/verdict.h"
 
+#include <signal.h>
+
 static bool write_report(const struct arguments *arguments, const char **paths, FILE *stream,
                          struct error *error) {
     struct report report;
@@ -29,6 +31,7 @@ static bool report_at_exit(const struct arguments *arguments, const char **paths
     if (arguments->output || arguments_value(arguments, "format"))
         return error_set(error, STATUS_BAD_INPUT,
                          "--at-exit names its own files, so it takes neither -o nor --format");
+    signal(SIGPIPE, SIG_IGN); // the files matter even if nobody reads stderr any more
     struct report_options options = arguments->report;
     options.with_timeline = true;
     struct report report;

@@ -7,6 +7,7 @@
 #include "trace/settings.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,6 +138,8 @@ static bool run_recorded(const struct arguments *arguments, struct error *error)
                injection_preload(&injection, is_switched_on(arguments, SETTING_HOST_ONLY), error) &&
                (!reports || injection_ask_for_traces(&injection, error)) &&
                child_run(words, injection.variables, &wait_status, error);
+    // Ctrl-C also ends a `| tee` that stderr goes to, and the reports must still be written.
+    signal(SIGPIPE, SIG_IGN);
     if (ran && WIFSIGNALED(wait_status))
         terminal_say("%s was ended by signal %d (%s)", words[0], WTERMSIG(wait_status),
                      strsignal(WTERMSIG(wait_status)));

@@ -5,9 +5,9 @@
 
 struct column {
     const char *title;
-    bool left;    // words go left, figures right
-    bool elastic; // is cut short where the table would be too wide; a place keeps its end
     enum style style;
+    bool left;     // words go left, figures right
+    bool elastic;  // is cut short where the table would be too wide; a place keeps its end
     bool precious; // gives up room later than other elastic columns, as a place does
 };
 

@@ -251,12 +251,12 @@ static void write_devices(const struct report *report, enum text_detail detail,
     ptrdiff_t count = arrlen(report->devices);
     if (count < (detail == TEXT_ALL ? 1 : 2))
         return;
-    const struct report_device **devices = NULL;
-    FOR_EACH (device, report->devices)
-        arrput(devices, device);
+    const struct report_device **devices = memory_zeroed((size_t)count, sizeof *devices);
+    for (ptrdiff_t i = 0; i < count; i++)
+        devices[i] = &report->devices[i];
     ptrdiff_t shown = detail == TEXT_ALL ? count : min_i64(count, BRIEF_LEDGERS);
     if (shown < count)
-        SORT(devices, by_idle_time);
+        qsort(devices, (size_t)count, sizeof *devices, by_idle_time);
     struct table table = {.columns = ledger_columns};
     for (ptrdiff_t i = 0; i < shown; i++) {
         add_ledger(&table, device_name(report, devices[i], &table.arena), 0, &devices[i]->time);
@@ -267,7 +267,7 @@ static void write_devices(const struct report *report, enum text_detail detail,
     }
     text_heading(out, shown < count ? "The idlest GPUs" : "Ledger", shown, count);
     table_print(&table, out, INDENT);
-    arrfree(devices);
+    free(devices);
 }
 
 static void write_causes(const struct report *report, struct terminal *out) {

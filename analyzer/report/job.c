@@ -12,7 +12,10 @@ static const char *or_empty(const char *text) {
 
 // Without a stack the label has a kernel's short name, which several kernels may share.
 static const char *site_key(struct arena *arena, const struct report_site *site) {
-    const char *key = arena_printf(arena, "%s\n%s\n%s\n%d\n%s", site->place.label, or_empty(site->place.stackless ? site->kernel : site->place.file), site->api, site->direction, or_empty(site->library_function));
+    const char *key =
+        arena_printf(arena, "%s\n%s\n%s\n%d\n%s", site->place.label,
+                     or_empty(site->place.stackless ? site->kernel : site->place.file), site->api,
+                     site->direction, or_empty(site->library_function));
     for (int i = 0; i < min_i64(max_i64(1, site->telling_callers), arrlen(site->callers)); i++)
         key = arena_printf(arena, "%s\n%s", key, site->callers[i].label);
     return key;
@@ -78,11 +81,12 @@ static int by_importance(const void *left, const void *right) {
 
 // Of the processes that have a finding, the one that suffers most gives its figures.
 static void take_findings(struct job *job, struct report *part, int process) {
+    ptrdiff_t earlier_findings = arrlen(job->report.findings);
     FOR_EACH (finding, part->findings) {
         finding->worst_process = process;
         finding->processes = 1;
         ptrdiff_t index = shget(job->finding_indexes, finding->id);
-        if (index < 0) {
+        if (index < 0 || index >= earlier_findings) {
             shput(job->finding_indexes, finding->id, arrlen(job->report.findings));
             arrput(job->report.findings, *finding);
             continue;

@@ -12,10 +12,10 @@ struct site_table *site_table_create(struct report *report, const struct model *
 void site_table_destroy(struct site_table *table);
 
 // One of the model's sites with the lines around it, for a finding, which then owns its arrays.
-struct report_site site_table_copy(struct site_table *table, uint32_t site);
+struct report_site site_table_copy(struct site_table *table, uint32_t index);
 
-// `site` may be NONE in these three.
-struct report_place site_table_place(const struct site_table *table, uint32_t site);
+// The site may be NONE in these three.
+struct report_place site_table_place(const struct site_table *table, uint32_t index);
 const char *site_table_via(const struct site_table *table, uint32_t site);
 // An operation in words, with its size only if all of that site's have it: "64 KB upload".
 const char *site_table_describe(const struct site_table *table, uint32_t site, const struct op *op);

@@ -53,6 +53,15 @@ def test_a_failed_report_leaves_the_status_alone(gapprof, scenario):
     assert "nope" in gapprof("run", "--range", "nope", scenario, "loop", 1).stderr
 
 
+def test_reports_are_written_though_nobody_reads_stderr(gapprof, scenario, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    gapprof("run", "-o", "t.sqlite", scenario, "loop", 1, stderr=writer)
+    gapprof("report", "--at-exit", "t.sqlite", stderr=writer)
+    os.close(writer)
+    assert endings(tmp_path) == [".html", ".html", ".sqlite", ".txt", ".txt"]
+
+
 def test_a_relative_output_holds_for_a_script_that_changes_folder(gapprof, scenario, tmp_path):
     start = tmp_path / "100%p"
     (start / "elsewhere").mkdir(parents=True)
