@@ -7,6 +7,7 @@ another command and recorder in the place of that folder's, such as those of an 
 import ctypes
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -30,6 +31,14 @@ def gpu_present():
 
 def is_sanitized(binary):
     return binary.is_file() and re.search(rb"__[at]san_init", binary.read_bytes()) is not None
+
+
+def pytest_configure():
+    # A background job, or one under nohup, starts with these ignored, and so would its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):
