@@ -141,7 +141,7 @@ static bool waits_for_kernel(struct rig *rig, const struct trial *trial, void *s
     rig_spin(rig, stream, UINT64_C(4) * BLOCKER_NS);
     double start = now_ns();
     rig_issue(rig, trial->probe->subject, trial->size);
-    bool waited = now_ns() - start > 3.5 * BLOCKER_NS;
+    bool waited = now_ns() - start > 2.5 * BLOCKER_NS;
     rig_wait(rig, stream);
     return waited;
 }

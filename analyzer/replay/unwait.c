@@ -16,7 +16,7 @@ enum {
 };
 // Beyond these, calls differ from the calibration's in kind and not in speed.
 static const double SLOWEST_SPEED = 1.5;
-static const double FASTEST_SPEED = 0.7;
+static const double FASTEST_SPEED = 0.4;
 // A call this many times slower than usual, with its work far back in a queue, waited for room.
 static const double QUEUE_FULL_FACTOR = 3;
 

@@ -37,7 +37,8 @@ def test_cufft(lab):
     report = lab.report("--range", "timed")
     transform = lab.line("fourier.cu", "cufftExecC2C")
     assert calls_by_place(report, ".*Launch.*").keys() == {transform}
-    assert library_functions(report, transform) == {"cufftExecC2C"}
+    # cufftExecC2C ends in a jump to cufftXtExec, so only the latter is on the stack.
+    assert library_functions(report, transform) in ({"cufftExecC2C"}, {"cufftXtExec"})
     assert transfer_counts(report) == {"h2d": PASSES, "d2h": PASSES}
 
 
