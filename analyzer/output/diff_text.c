@@ -88,9 +88,10 @@ static void write_saving(struct terminal *out, const struct report_saving *savin
 }
 
 // Where it is not clear which fix was made, all are listed.
-static void write_predictions(struct terminal *out, const struct finding_change *change) {
-    FOR_EACH (fix, change->before->fixes) {
-        if (change->applied ? fix != change->applied : fix->saving.saving_ns == UNKNOWN)
+static void write_predictions(struct terminal *out, const struct report_fix *offered,
+                              const struct report_fix *applied) {
+    FOR_EACH (fix, offered) {
+        if (applied ? fix != applied : fix->saving.saving_ns == UNKNOWN)
             continue;
         terminal_pad(out, DETAIL_INDENT);
         terminal_print(out, STYLE_STRONG, "%s", fix->name);
@@ -114,7 +115,7 @@ static void write_change(struct terminal *out, const struct finding_change *chan
     terminal_wrap(out, DETAIL_INDENT, STYLE_PLAIN, "%s", latest->title);
     terminal_wrap(out, DETAIL_INDENT, STYLE_FAINT, " (%s)\n", latest->rule);
     if (!after) {
-        write_predictions(out, change);
+        write_predictions(out, before->fixes, change->applied);
         return;
     }
     terminal_pad(out, DETAIL_INDENT);
@@ -127,8 +128,8 @@ static void write_change(struct terminal *out, const struct finding_change *chan
             terminal_wrap(out, DETAIL_INDENT, STYLE_PLAIN, " for %s", before->title);
     }
     terminal_newline(out);
-    if (change->applied)
-        write_predictions(out, change);
+    if (before && change->applied)
+        write_predictions(out, before->fixes, change->applied);
 }
 
 static void write_real_saving(struct terminal *out, const struct comparison *comparison) {

@@ -208,6 +208,11 @@ static void describe_library(struct stack *stack, const struct step *steps, ptrd
         stack->library_function = name_of_file(module);
 }
 
+// Each level of a recursion repeats the one before.
+static bool is_same_call(const struct frame *a, const struct frame *b) {
+    return a->module == b->module && a->address == b->address && a->line == b->line;
+}
+
 struct frame *stack_interpret(struct stack *stack, const struct stack_use *use,
                               struct origins *origins, struct arena *arena) {
     struct arena scratch = {0};
@@ -227,7 +232,7 @@ struct frame *stack_interpret(struct stack *stack, const struct stack_use *use,
 
     struct frame *callers = NULL;
     for (ptrdiff_t i = inner_steps + 1; i < arrlen(steps); i++)
-        if (is_users(&steps[i]))
+        if (is_users(&steps[i]) && !(callers && is_same_call(&arrlast(callers), steps[i].frame)))
             arrput(callers, *steps[i].frame);
     arrfree(steps);
     arena_release(&scratch);

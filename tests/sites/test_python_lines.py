@@ -49,6 +49,7 @@ def test_every_call_of_four_threads_has_its_line(bench, python):
         assert site["bytes"] == site["line"] * site["calls"]
         assert "copy(line(), 1)" in site["source"]
         calls[site["function"].split(".")[-1]] += site["calls"]
+    assert len(sites) == 4 + 3  # a recursion's first level, the later ones, and those too deep
     assert calls == {"__init__": 800, "batches": 1600, "<lambda>": 800, "größe_测量": 800}
 
 
