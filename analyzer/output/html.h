@@ -5,5 +5,5 @@
 
 #include <stdio.h>
 
-// The report must have been built with_timeline. The caller checks `out` for errors.
+// It has a timeline if the report was built with_timeline. The caller checks `out` for errors.
 void html_write(const struct report *report, FILE *out);

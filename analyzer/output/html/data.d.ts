@@ -4,7 +4,7 @@
 export interface Data {
   version: string;
   report: Report;
-  timeline: Timeline;
+  timeline: Timeline | null;
 }
 
 /** How many items html_data.c cut from each of this object's lists. */

@@ -20,11 +20,11 @@ function showPage(data) {
   const report = data.report;
   document.title = visible(`${report.processes[0].program} · gapprof`);
   startTheme(byId("theme"));
-  const timeline = new TimelinePanel(report, data.timeline);
+  const timeline = data.timeline && new TimelinePanel(report, data.timeline);
   const sections = Object.entries({
     Ledger: ledgerSection(report),
-    Findings: findingsSection(report, (finding) => timeline.jumpTo(finding)),
-    Timeline: timeline.node,
+    Findings: findingsSection(report, (finding) => timeline?.jumpTo(finding)),
+    Timeline: timeline?.node,
     Transfers: transfersSection(report),
     Gaps: gapsSection(report),
     Ranges: rangesSection(report),
