@@ -190,7 +190,7 @@ void price_step(struct price_list *prices, const struct script *script, struct s
     step->cost.tail_ns = step_is_wait(step) ? WAKE_NS : at_speed(price.cost.tail_ns, script->speed);
     step->tracing = (struct cost){0};
     step->blocking = price.blocking;
-    step->stall_ns = 0;
+    step->stall_ns = fmaxf(step->stall_ns, 0);
     step->saw_duplex = false;
     step->priced = step->changed = true;
 }

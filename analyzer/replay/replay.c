@@ -105,10 +105,12 @@ static struct step_times run_step(struct run *run, const struct step *step) {
     times.end_ns = submit_ns + cost.call_ns;
     times.op_start_ns = times.op_end_ns = before.end_ns;
     if (step->engine != ENGINE_NONE) {
-        double gap_ns = order_gap_ns(before, step) + step->stall_ns +
+        double gap_ns = order_gap_ns(before, step) + fminf(step->stall_ns, 0) +
                         (run->scenario.tracing > 0 ? 0 : step->tracing.gap_ns);
         struct booking booking = run_operation(
-            run, step, most(submit_ns + cost.lead_ns, before.end_ns + gap_ns), cost.device_ns);
+            run, step,
+            most(submit_ns + cost.lead_ns, before.end_ns + gap_ns) + most(step->stall_ns, 0),
+            cost.device_ns);
         times.op_start_ns = booking.start_ns;
         times.op_end_ns = booking.end_ns;
     }

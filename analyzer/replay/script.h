@@ -44,7 +44,7 @@ struct step {
     float host_ns;     // the thread's own time before the call
     float recorder_ns; // tracing's time before the call
     float wake_ns;     // from the return of `woken_by`
-    float stall_ns;    // a delay on the device that the model has no cause for, kept as it was
+    float stall_ns;    // a delay that the model has no cause for, kept; negative for an overlap
     float share;       // of its engine that the operation needs, if it runs alone
     float fair_share;  // what it had at most, next to the others in the trace
     struct cost cost;

@@ -11,6 +11,7 @@
 enum {
     NEIGHBOURS = 8,     // operations on each side that are checked for overlap
     JITTER_NS = 5000,   // what clocks and queues may differ from the model without a cause
+    FOREIGN_NS = 30000, // no submission takes this much longer than usual by itself
     LEAST_SAMPLES = 5,  // for a median to be trusted
     SMALL_BYTES = 65536 // up to here a copy's call is fixed cost
 };
@@ -95,7 +96,8 @@ static struct alignment align(const struct script *script, const struct recorded
         bool found_idle =
             busy_until_ns + JITTER_NS / 2.0 < times[i].op_start_ns &&
             busy_until_ns < (price->blocking == BLOCKS_NOT ? times[i].end_ns : times[i].start_ns);
-        if (plain && found_idle && call_ns > 0) {
+        bool prompt = times[i].op_start_ns < times[i].end_ns + FOREIGN_NS;
+        if (plain && found_idle && prompt && call_ns > 0) {
             arrput(speeds, (times[i].end_ns - times[i].start_ns) / call_ns);
             arrput(skews, price->cost.lead_ns + price->tracing.lead_ns - call_ns -
                               (times[i].op_start_ns - times[i].end_ns));
@@ -158,6 +160,13 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
         lead_ns = usual_lead_ns;
         if (times.op_start_ns > queued_until_ns + JITTER_NS)
             step->stall_ns = (float)(times.op_start_ns - queued_until_ns);
+    }
+    // Nor does one that waited long after its call had done its part: another process had the GPU.
+    bool stages = step->memory == MEMORY_PAGEABLE && step->size_bytes > SMALL_BYTES;
+    if (lead_ns > usual_lead_ns + FOREIGN_NS &&
+        !(step->blocking == BLOCKS_AFTER && (stages || step->strided))) {
+        step->stall_ns = (float)(lead_ns - usual_lead_ns);
+        lead_ns = usual_lead_ns;
     }
     if (times.op_start_ns < before.end_ns)
         step->stall_ns = (float)(times.op_start_ns - before.end_ns - gap_ns);
