@@ -9,6 +9,10 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
   '-Wwrite-strings', '-Wpointer-arith', '-fvisibility=hidden',
   language: 'c')
+if get_option('b_sanitize').contains('undefined')
+  # Where it may go on after a fault, GCC warns about the null pointers that it has just tested.
+  add_project_arguments('-fno-sanitize-recover=undefined', language: 'c')
+endif
 
 root = include_directories('.')
 embed = generator(find_program('scripts/embed'), output: '@PLAINNAME@.c',
