@@ -5,19 +5,47 @@ static uint32_t site_of_op(const struct model *model, uint32_t op) {
     return call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site;
 }
 
+static void swap(int64_t *a, int64_t *b) {
+    int64_t held = *a;
+    *a = *b;
+    *b = held;
+}
+
+// Gaps that the window cut lie between no two sites. No pair of indexes has this key.
+#define CUT_GAPS ((uint64_t)INT32_MAX)
+
 void pairs_add(struct pairs *pairs, const struct model *model, const struct gap *gap) {
-    int64_t length_ns = gap->end_ns - gap->start_ns;
-    if (gap->previous_op == NONE || gap->next_op == NONE) {
-        arrput(pairs->edge_lengths_ns, length_ns);
-        return;
+    uint64_t key =
+        gap->previous_op == NONE || gap->next_op == NONE
+            ? CUT_GAPS
+            : index_pair(site_of_op(model, gap->previous_op), site_of_op(model, gap->next_op));
+    ptrdiff_t pair = hmgeti(pairs->pairs, key);
+    if (pair < 0) {
+        pair = hmlen(pairs->pairs);
+        hmputs(pairs->pairs, ((struct collected_pair){key, gap->previous_op, gap->next_op, 0}));
     }
-    uint64_t key = index_pair(site_of_op(model, gap->previous_op), site_of_op(model, gap->next_op));
-    struct collected_pair *pair = hmgetp_null(pairs->pairs, key);
-    if (!pair) {
-        hmputs(pairs->pairs, ((struct collected_pair){key, gap->previous_op, gap->next_op, NULL}));
-        pair = hmgetp(pairs->pairs, key);
-    }
-    arrput(pair->lengths_ns, length_ns);
+    pairs->pairs[pair].count++;
+    arrput(pairs->lengths_ns, gap->end_ns - gap->start_ns);
+    arrput(pairs->pair_of, pair);
+}
+
+// Moves each pair's lengths together, in place. Every swap settles one length, and a round at least
+// half of the rest. Following each displaced length instead would wait for one cache miss at a
+// time.
+static void group_lengths(struct pairs *pairs) {
+    size_t count = hmlenu(pairs->pairs), *next = memory_zeroed(count, sizeof *next);
+    for (size_t pair = 1; pair < count; pair++)
+        next[pair] = next[pair - 1] + pairs->pairs[pair - 1].count;
+    for (size_t unsettled = arrlenu(pairs->lengths_ns); unsettled > 0;)
+        for (size_t pair = 0, end = 0; pair < count; pair++) {
+            end += pairs->pairs[pair].count;
+            for (size_t from = next[pair]; from < end; from++, unsettled--) {
+                size_t to = next[pairs->pair_of[from]]++;
+                swap(&pairs->lengths_ns[from], &pairs->lengths_ns[to]);
+                pairs->pair_of[from] = pairs->pair_of[to];
+            }
+        }
+    free(next);
 }
 
 // Quickselect. Its pivots are scattered, so that no pattern in a loop's gaps makes it slow.
@@ -32,11 +60,8 @@ static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
                 left++;
             while (values[right] > pivot)
                 right--;
-            if (left <= right) {
-                int64_t held = values[left];
-                values[left++] = values[right];
-                values[right--] = held;
-            }
+            if (left <= right)
+                swap(&values[left++], &values[right--]);
         }
         if (rank <= right)
             high = right;
@@ -49,12 +74,12 @@ static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
 }
 
 // A percentile is the shortest gap that this share of them do not exceed.
-static struct gap_statistics summarize(int64_t *lengths_ns) {
-    struct gap_statistics gaps = {.count = arrlen(lengths_ns)};
+static struct gap_statistics summarize(int64_t *lengths_ns, size_t count) {
+    struct gap_statistics gaps = {.count = (int64_t)count};
     if (!gaps.count)
         return gaps;
-    FOR_EACH (length_ns, lengths_ns)
-        gaps.total_ns += *length_ns;
+    for (size_t i = 0; i < count; i++)
+        gaps.total_ns += lengths_ns[i];
     ptrdiff_t p95_rank = (gaps.count * 95 - 1) / 100;
     gaps.p95_ns = select_rank(lengths_ns, gaps.count, p95_rank);
     gaps.median_ns = select_rank(lengths_ns, p95_rank + 1, (gaps.count - 1) / 2);
@@ -68,19 +93,18 @@ static int longest_first(const void *left, const void *right) {
 }
 
 void pairs_finish(struct pairs *pairs, struct device_ledger *device) {
-    int64_t *all_ns = pairs->edge_lengths_ns;
-    for (ptrdiff_t i = 0; i < hmlen(pairs->pairs); i++) {
-        struct collected_pair *pair = &pairs->pairs[i];
+    group_lengths(pairs);
+    for (size_t i = 0, first = 0; i < hmlenu(pairs->pairs); first += pairs->pairs[i++].count) {
+        const struct collected_pair *pair = &pairs->pairs[i];
         struct gap_pair summary = {index_pair_first(pair->key), index_pair_second(pair->key),
-                                   pair->before_op, pair->after_op, summarize(pair->lengths_ns)};
-        arrput(device->pairs, summary);
-        FOR_EACH (length_ns, pair->lengths_ns)
-            arrput(all_ns, *length_ns);
-        arrfree(pair->lengths_ns);
+                                   pair->before_op, pair->after_op,
+                                   summarize(&pairs->lengths_ns[first], pair->count)};
+        if (pair->key != CUT_GAPS)
+            arrput(device->pairs, summary);
     }
     SORT(device->pairs, longest_first);
-    device->gaps = summarize(all_ns);
-    arrfree(all_ns);
+    device->gaps = summarize(pairs->lengths_ns, arrlenu(pairs->lengths_ns));
     hmfree(pairs->pairs);
-    *pairs = (struct pairs){0};
+    arrfree(pairs->lengths_ns);
+    arrfree(pairs->pair_of);
 }

@@ -8,9 +8,11 @@ struct pairs {
     struct collected_pair {
         uint64_t key; // both sites
         uint32_t before_op, after_op;
-        int64_t *lengths_ns;
+        size_t count;
     } * pairs;
-    int64_t *edge_lengths_ns; // of gaps that the window cut, which belong to no pair
+    // Beside each other, for every gap. Two large arrays take far less than one for each pair.
+    int64_t *lengths_ns;
+    uint32_t *pair_of;
 };
 
 void pairs_add(struct pairs *pairs, const struct model *model, const struct gap *gap);

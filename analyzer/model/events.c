@@ -8,7 +8,7 @@
 
 enum {
     PROGRESS_ROWS = 1 << 16,
-    TYPICAL_ROW_BYTES = 32, // only the progress bar relies on it
+    TYPICAL_ROW_BYTES = 36, // only the progress bar relies on it
 };
 
 // No device has this much memory, so only a failed call can name more.

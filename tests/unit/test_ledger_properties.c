@@ -191,6 +191,54 @@ TEST(the_gaps_view_agrees) {
     }
 }
 
+struct lengths {
+    const struct model *model;
+    uint32_t device;
+    const struct gap_pair *pair;
+    int64_t *lengths_ns;
+};
+
+static uint32_t site_of(const struct model *model, uint32_t op) {
+    uint32_t call = model->ops[op].call;
+    return call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site;
+}
+
+static void collect_length(const struct gap *gap, void *context) {
+    struct lengths *of = context;
+    if (gap->device == of->device &&
+        site_of(of->model, gap->previous_op) == of->pair->before_site &&
+        site_of(of->model, gap->next_op) == of->pair->after_site)
+        arrput(of->lengths_ns, gap->end_ns - gap->start_ns);
+}
+
+TEST(half_of_a_pairs_gaps_are_within_its_median) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct timeline t = {0};
+        struct window window;
+        struct error error;
+        assert_true(window_choose(&window, random_model(&t, seed, 0), (struct scope){.whole = true},
+                                  &error));
+        struct ledger ledger = account(&t.model, (struct scope){.whole = true});
+        FOR_EACH (device, ledger.devices)
+            FOR_EACH (pair, device->pairs) {
+                struct lengths of = {&t.model, device->device, pair, NULL};
+                ledger_each_gap(&t.model, &window, collect_length, &of);
+                int64_t total_ns = 0, below = 0, within = 0;
+                FOR_EACH (length_ns, of.lengths_ns) {
+                    total_ns += *length_ns;
+                    below += *length_ns < pair->gaps.median_ns;
+                    within += *length_ns <= pair->gaps.median_ns;
+                }
+                assert_int_equal(total_ns, pair->gaps.total_ns);
+                assert_in_range(pair->gaps.count, 2 * below + 1, 2 * within);
+                arrfree(of.lengths_ns);
+            }
+        ledger_release(&ledger);
+        window_release(&window);
+        timeline_release(&t);
+    }
+}
+
 static int by_thousands(const void *a, const void *b) {
     return COMPARE(*(const int *)a / 1000, *(const int *)b / 1000);
 }
@@ -218,6 +266,7 @@ int main(void) {
         cmocka_unit_test(the_order_of_records_does_not_matter),
         cmocka_unit_test(the_ledger_by_range_is_that_of_each_range),
         cmocka_unit_test(the_gaps_view_agrees),
+        cmocka_unit_test(half_of_a_pairs_gaps_are_within_its_median),
         cmocka_unit_test(ordering_is_stable_and_searching_finds_the_place_from_anywhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

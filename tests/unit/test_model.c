@@ -148,7 +148,8 @@ int main(void) {
         cmocka_unit_test_teardown(operations_tell_what_a_call_does_not, release),
         cmocka_unit_test_teardown(default_streams_belong_to_a_device_or_a_thread, release),
         cmocka_unit_test_teardown(impossible_records_are_repaired_and_noted, release),
-        cmocka_unit_test_teardown(a_run_cut_short_is_lost_from_its_first_missing_operation, release),
+        cmocka_unit_test_teardown(a_run_cut_short_is_lost_from_its_first_missing_operation,
+                                  release),
         cmocka_unit_test_teardown(an_open_range_ends_with_the_trace, release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
