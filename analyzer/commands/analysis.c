@@ -4,7 +4,6 @@
 #include "analyzer/output/terminal.h"
 #include "analyzer/report/build.h"
 #include "analyzer/report/job.h"
-#include "analyzer/report/timeline.h"
 #include "analyzer/sites/sites.h"
 
 // When a job dies, hundreds of its traces can fail for one reason.
@@ -75,15 +74,11 @@ static bool report_on_one(struct report *report, const char *path, struct report
 static void add_timeline(struct report *report) {
     struct report notable;
     struct error error;
-    if (!report_on_one(&notable, report->processes[report->notable_process].path, report->options,
-                       &error)) {
+    if (report_on_one(&notable, report->processes[report->notable_process].path, report->options,
+                      &error))
+        job_take_drawings(report, &notable);
+    else
         report_note(report, "There is no timeline: %s", error.message);
-        return;
-    }
-    report->timeline = notable.timeline;
-    report->timeline->process = report->notable_process;
-    notable.timeline = NULL;
-    report_destroy(&notable);
 }
 
 bool analysis_report(struct report *report, const char **paths, struct report_options options,

@@ -20,11 +20,17 @@ static int spare_width(const struct column *column, int width) {
     return column->precious || column->style == STYLE_PLACE ? width * 2 / 3 : width;
 }
 
-// Takes room from the widest elastic columns until the table fits.
-static void shrink(const struct table *table, int *widths, int count, int room) {
-    int excess = -room - GUTTER;
+// Takes room from optional columns, and then from the widest elastic ones, until the table fits.
+static void shrink(const struct table *table, int *widths, int count, int indent, int width) {
+    int excess = indent - width - GUTTER;
     for (int i = 0; i < count; i++)
         excess += widths[i] ? widths[i] + GUTTER : 0;
+    for (int i = count - 1; i >= 0 && excess > 0 && width < TERMINAL_FULL_WIDTH; i--) {
+        if (table->columns[i].optional && widths[i]) {
+            excess -= widths[i] + GUTTER;
+            widths[i] = 0;
+        }
+    }
     for (; excess > 0; excess--) {
         int widest = -1;
         for (int i = 0; i < count; i++)
@@ -72,7 +78,7 @@ void table_print(struct table *table, struct terminal *terminal, int indent) {
             titled = true;
         }
     }
-    shrink(table, widths, count, terminal->width - indent);
+    shrink(table, widths, count, indent, terminal->width);
     if (titled)
         print_row(table, terminal, NULL, widths, indent);
     for (ptrdiff_t first = 0; count && first + count <= arrlen(table->cells); first += count)

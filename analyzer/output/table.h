@@ -9,6 +9,7 @@ struct column {
     bool left;     // words go left, figures right
     bool elastic;  // is cut short where the table would be too wide; a place keeps its end
     bool precious; // gives up room later than other elastic columns, as a place does
+    bool optional; // is left out where a narrow terminal has no room
 };
 
 // Start with {.columns = …}, an array that ends with an empty column.

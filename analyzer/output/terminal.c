@@ -9,10 +9,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum {
-    FULL_WIDTH = 100, // what the layouts are made for; longer lines are hard to read
-    LEAST_WIDTH = 72, // below this the layouts fall apart, so the terminal may as well wrap
-};
+// Below this the layouts fall apart, so the terminal may as well wrap.
+enum { LEAST_WIDTH = 72 };
 
 static const char *const style_codes[] = {
     [STYLE_STRONG] = "1", [STYLE_FAINT] = "2",    [STYLE_PLACE] = "36",
@@ -28,14 +26,14 @@ static const struct {
 };
 
 struct terminal terminal_on(FILE *stream) {
-    struct terminal terminal = {.stream = stream, .width = FULL_WIDTH};
+    struct terminal terminal = {.stream = stream, .width = TERMINAL_FULL_WIDTH};
     if (!isatty(fileno(stream)))
         return terminal;
     const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
     terminal.colour = !(no_color && *no_color) && !(term && !strcmp(term, "dumb"));
     struct winsize size;
     if (ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col)
-        terminal.width = (int)max_i64(LEAST_WIDTH, min_i64(size.ws_col, FULL_WIDTH));
+        terminal.width = (int)max_i64(LEAST_WIDTH, min_i64(size.ws_col, TERMINAL_FULL_WIDTH));
     return terminal;
 }
 

@@ -9,6 +9,9 @@
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_PLACE, STYLE_GOOD, STYLE_WARNING };
 
+// What the layouts are made for; longer lines are hard to read.
+enum { TERMINAL_FULL_WIDTH = 100 };
+
 struct terminal {
     FILE *stream;
     bool colour;

@@ -78,7 +78,7 @@ static void write_lines(const struct report *report, enum text_detail detail,
         {.title = "failed"},
         {.title = "in calls"},
         {.title = "GPU idle"},
-        {"mostly", .left = true},
+        {"mostly", .left = true, .optional = true},
         {0},
     };
     int64_t idle_ns = 0;
@@ -119,8 +119,8 @@ static void write_gaps(const struct report *report, const struct report_device *
         {"before", .left = true, .elastic = true},
         {.title = "gaps"},
         {.title = "median"},
-        {.title = "p95"},
-        {.title = "total"},
+        {"p95", .optional = true},
+        {"total", .optional = true},
         {0},
     };
     if (!device->gaps.count)

@@ -115,6 +115,13 @@ static void take_health(struct job *job, const struct report *part, int process)
     }
 }
 
+static void keep_texts_and_destroy(struct report *report, struct report *part) {
+    FOR_EACH (block, part->arena.blocks)
+        arrput(report->arena.blocks, *block);
+    arrfree(part->arena.blocks);
+    report_destroy(part);
+}
+
 static void begin(struct job *job, const struct report *first) {
     job->report = (struct report){
         .options = first->options,
@@ -150,10 +157,7 @@ void job_add(struct job *job, struct report *part) {
     take_findings(job, part, process);
     transfers_add(report, part->transfers);
     ranges_add(report, part->ranges);
-    FOR_EACH (block, part->arena.blocks)
-        arrput(report->arena.blocks, *block);
-    arrfree(part->arena.blocks);
-    report_destroy(part);
+    keep_texts_and_destroy(report, part);
 }
 
 // A job takes as long as its slowest process, before the fixes and after them.
@@ -236,4 +240,23 @@ struct report job_finish(struct job *job) {
     shfree(job->finding_indexes);
     shfree(job->notes);
     return *report;
+}
+
+// A sketch shows a finding's first fix, which need not be the same in every process.
+static bool sketch_fits(const struct report_finding *finding, const struct report_finding *drawn) {
+    return drawn->recorded.bars && finding->fixes && !strcmp(finding->id, drawn->id) &&
+           !strcmp(finding->fixes[0].name, drawn->fixes[0].name);
+}
+
+void job_take_drawings(struct report *report, struct report *notable) {
+    report->timeline = notable->timeline;
+    notable->timeline = NULL;
+    FOR_EACH (drawn, notable->findings)
+        FOR_EACH (finding, report->findings)
+            if (sketch_fits(finding, drawn)) {
+                finding->recorded = drawn->recorded;
+                finding->predicted = drawn->predicted;
+                drawn->recorded = drawn->predicted = (struct report_sketch){0};
+            }
+    keep_texts_and_destroy(report, notable);
 }

@@ -50,7 +50,6 @@ struct timeline_stretch {
 
 struct report_timeline {
     struct arena arena;
-    int process; // index into the report's processes
 
     int64_t *bin_edges_ns;           // from the run's start to its end; finest inside the window
     struct timeline_stretch *window; // where the ledger counts

@@ -207,6 +207,16 @@ def test_real_runs_fit_the_schema_and_the_page(gapprof, report, root, tmp_path):
             assert len(line) <= 100 and line == line.rstrip(), line
 
 
+def test_flux_shows_each_count_at_its_line(gapprof, root, tmp_path):
+    text = gapprof("report", shutil.copy(root / "tests/traces/flux.sqlite", tmp_path)).stdout
+    source = (root / "examples/flux.cu").read_text().splitlines()
+    rows = re.findall(r"^  flux.cu:(\d+) +cuda\w+ .*? ([\d,]+) +[\d.]+ [mµ]s ", text, re.MULTILINE)
+    shown = {count: source[int(line) - 1] for line, count in rows}
+    assert shown.keys() == {"2,400", "800", "200", "100"}
+    assert "HostToDevice" in shown["2,400"] and "DeviceToHost" in shown["800"]
+    assert "<<<" in shown["200"] and "cudaDeviceSynchronize" in shown["100"]
+
+
 def test_the_schema_is_strict(report, schema, loop):
     document = report(loop)
     document["devices"][0]["extra"] = 1

@@ -1,6 +1,8 @@
 """Many traces give one report."""
 
 import json
+import re
+import shutil
 
 import pytest
 from written_traces import write_loop, writing
@@ -31,6 +33,12 @@ def test_256_ranks_are_as_short_as_8(gapprof, tmp_path_factory):
     assert many.startswith("256 ranks of app on Test GPU: ")
     assert "on average (longest" in many and "Rank 5 stands out" in many
     assert len(many.splitlines()) <= len(few.splitlines()) + 2
+
+
+def test_the_page_draws_a_finding_before_and_after_its_fix(gapprof, root, tmp_path):
+    for rank in range(2):
+        shutil.copy(root / "tests/traces/flux.sqlite", tmp_path / f"{rank}.sqlite")
+    assert re.search(r'"predicted": ?\{', gapprof("report", tmp_path, "--format", "html").stdout)
 
 
 def test_a_trace_that_is_named_twice_counts_once(report, tmp_path):

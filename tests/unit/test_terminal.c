@@ -33,11 +33,14 @@ TEST(widths_are_in_columns_not_bytes) {
     arena_release(&arena);
 }
 
-TEST(a_table_drops_empty_columns_and_cuts_elastic_ones) {
-    struct table table = {
-        .columns = (const struct column[]){
-            {"name", .left = true, .elastic = true}, {.title = "unused"}, {.title = "n"}, {0}}};
-    const char *cells[] = {"a rather long kernel name", "", "1", "short", "", "100"};
+TEST(a_table_drops_empty_and_optional_columns_and_cuts_elastic_ones) {
+    struct table table = {.columns =
+                              (const struct column[]){{"name", .left = true, .elastic = true},
+                                                      {.title = "unused"},
+                                                      {.title = "n"},
+                                                      {"extra", .optional = true},
+                                                      {0}}};
+    const char *cells[] = {"a rather long kernel name", "", "1", "x", "short", "", "100", "y"};
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         table_cell(&table, "%s", cells[i]);
     struct terminal out = screen(20);
@@ -52,7 +55,7 @@ int main(void) {
         cmocka_unit_test(what_could_act_on_a_terminal_is_spelled_out),
         cmocka_unit_test(lines_break_between_words_but_not_before_a_unit),
         cmocka_unit_test(widths_are_in_columns_not_bytes),
-        cmocka_unit_test(a_table_drops_empty_columns_and_cuts_elastic_ones),
+        cmocka_unit_test(a_table_drops_empty_and_optional_columns_and_cuts_elastic_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
