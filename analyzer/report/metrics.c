@@ -101,7 +101,7 @@ static bool is_between(const struct report_site *site, enum api_action first,
     }
 
 AT_SITE(idle_at, site->idle_ns)
-AT_SITE(call_time_at, site->call_ns)
+AT_SITE(time_at, figure_add(site->idle_ns, site->device_ns))
 AT_SITE(copy_time_at, site->transfers.count ? site->device_ns : 0)
 AT_SITE(transfers_at, site->transfers.count)
 AT_SITE(small_transfers_at, site->transfers.small_count)
@@ -152,7 +152,7 @@ static int64_t finding_cost_at(const struct report *report, const struct report_
 }
 
 const struct metric metrics[] = {
-    {"time", UNIT_TIME, true, untraced_time, call_time_at, UNIT_TIME},
+    {"time", UNIT_TIME, true, untraced_time, time_at, UNIT_TIME},
     {"idle-percent", UNIT_PERCENT, false, idle_percent, idle_at, UNIT_TIME},
     {"copy-percent", UNIT_PERCENT, false, copy_percent, copy_time_at, UNIT_TIME},
     {"transfers", UNIT_COUNT, true, transfers, transfers_at, UNIT_COUNT},

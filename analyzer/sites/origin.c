@@ -114,7 +114,7 @@ const struct origin *origin_of_file(const char *path) {
     return origin ? origin : &user;
 }
 
-static const struct origin *origin_of_function(const char *function) {
+const struct origin *origin_of_function(const char *function) {
     struct arena scratch = {0};
     const struct origin *origin = MATCH(function_names, name_scoped(&scratch, function));
     arena_release(&scratch);

@@ -27,5 +27,6 @@ struct origins {
 
 const struct origin *origin_of_module(const char *path);
 const struct origin *origin_of_file(const char *path);
+const struct origin *origin_of_function(const char *function); // for one without a file
 const struct origin *origin_of_frame(struct origins *origins, const struct frame *frame);
 void origins_release(struct origins *origins);

@@ -154,16 +154,18 @@ static const char *pytorch_operation(const char *function, struct arena *arena) 
     return NULL;
 }
 
-static const char *public_name(const struct step *step, struct arena *arena) {
+static const char *python_name(const struct step *step, struct arena *arena) {
     const char *function = step->frame->function, *library = step->origin.library;
-    if (step->frame->python) {
-        const char *dot = strrchr(function, '.');
-        if (strchr(function, '<') || (dot ? dot[1] : function[0]) == '_')
-            return NULL;
-        return library ? arena_printf(arena, "%s.%s", library, function) : function;
-    }
-    const char *name = name_scoped(arena, function);
-    if (name[0] == '_')
+    const char *dot = strrchr(function, '.');
+    if (!step->frame->python || strchr(function, '<') || (dot ? dot[1] : function[0]) == '_')
+        return NULL;
+    return library ? arena_printf(arena, "%s.%s", library, function) : function;
+}
+
+static const char *native_name(const struct step *step, struct arena *arena) {
+    const char *name = name_scoped(arena, step->frame->function), *library = step->origin.library;
+    // A library may hold a cudart of its own.
+    if (step->frame->python || name[0] == '_' || origin_of_function(name)->kind == ORIGIN_CUDA)
         return NULL;
     // A template that was instantiated for a local type has no scopes in its name.
     bool scope_lost = library && step->frame->file && !strstr(name, "::");
@@ -188,24 +190,28 @@ static const char *operation_name(const struct step *step, struct arena *arena) 
 
 static void describe_library(struct stack *stack, const struct step *steps, ptrdiff_t count,
                              struct arena *arena) {
-    const char *module = NULL;
+    const char *module = NULL, *library = NULL;
     for (ptrdiff_t i = 0; i < count; i++) {
         if (steps[i].origin.kind != ORIGIN_LIBRARY)
             continue;
         module = steps[i].frame->python ? module : steps[i].frame->module;
+        library = steps[i].origin.library ? steps[i].origin.library : library;
         // An OpenMP runtime that merely started this thread has no say.
         bool started_thread =
             steps[i].origin.dialect == DIALECT_OPENACC && stack->user_frame == NONE;
         if (steps[i].origin.dialect != DIALECT_RUNTIME && !started_thread)
             stack->dialect = steps[i].origin.dialect;
     }
-    stack->library_function = outermost_name(steps, count, arena, operation_name);
-    if (stack->user_frame == NONE) // the outermost function of a library's own thread says nothing
-        return;
-    if (!stack->library_function)
-        stack->library_function = outermost_name(steps, count, arena, public_name);
-    if (!stack->library_function && module)
-        stack->library_function = name_of_file(module);
+    const char *name = outermost_name(steps, count, arena, operation_name);
+    if (stack->user_frame !=
+        NONE) { // the outermost function of a library's own thread says nothing
+        name = name ? name : outermost_name(steps, count, arena, python_name);
+        // A framework's machine code has no names that its Python users would know.
+        name = name || !stack->frames[stack->user_frame].python ? name : library;
+        name = name ? name : outermost_name(steps, count, arena, native_name);
+        name = name || !module ? name : name_of_file(module);
+    }
+    stack->library_function = name;
 }
 
 // Each level of a recursion repeats the one before.

@@ -33,6 +33,12 @@ def imported(root, gapprof, tmp_path):
 
 
 @pytest.fixture
+def recorded(root, tmp_path):
+    """A copy of one of the traces from a real GPU."""
+    return lambda name: shutil.copy(root / f"tests/traces/{name}.sqlite", tmp_path)
+
+
+@pytest.fixture
 def altered(tmp_path):
     """A copy of a trace after some SQL."""
     def run(trace, sql):

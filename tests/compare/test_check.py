@@ -128,3 +128,11 @@ def test_a_failure_is_written_to_the_file_and_mentioned(gapprof, flux, tmp_path)
     result = gapprof("check", flux, "--max=syncs=0", "-o", tmp_path / "out.json", status=1)
     assert "out.json" in result.stderr
     assert json.loads((tmp_path / "out.json").read_text())["passed"] is False
+
+
+@pytest.mark.parametrize("name", ["time", "idle-percent", "copy-percent", "small-transfers",
+                                  "pageable-bytes", "findings"])
+def test_a_failure_names_the_lines_in_the_loop(as_json, recorded, name):
+    [limit] = as_json("check", recorded("flux"), f"--max={name}=0", status=1)["limits"]
+    lines = [culprit["site"]["line"] for culprit in limit["sites"]]
+    assert lines[:2] == [32, 38]

@@ -1,5 +1,7 @@
 """gapprof diff on real runs, before and after their fixes."""
 
+import json
+import re
 import shutil
 
 import pytest
@@ -62,3 +64,28 @@ def test_bad_input(gapprof, imported, altered, tmp_path):
     content = other.read_bytes()
     gapprof("diff", flux, other, "-o", other, status=2)
     assert other.read_bytes() == content
+
+
+def test_merging_flux_is_recognised_and_replayed(gapprof, as_json, recorded):
+    slow, merged = recorded("flux"), recorded("flux-merged")
+    output = as_json("diff", slow, merged)
+    gone = [(finding["before"]["sites"][0]["line"], finding["fix"])
+            for finding in output["findings"]
+            if finding["change"] == "gone" and finding["before"]["headline"]]
+    assert sorted(gone) == [(32, "merge"), (38, "merge")]
+    both = json.loads(gapprof("predict", slow, "--fix=merge@flux.cu:32", "--fix=merge@flux.cu:38",
+                              "--format=json").stdout)
+    assert output["predicted"]["saving_ns"] == both["baseline_ns"] - both["predicted_ns"]
+    text = gapprof("diff", slow, merged).stdout
+    assert text.count("merge was predicted to save") == 2
+    assert re.search(r"^Real saving: \d+ ms. Predicted for these fixes together: ", text, re.M)
+
+
+def test_findings_stay_the_same_when_their_lines_move(as_json, recorded, altered):
+    flux = recorded("flux")
+    moved = altered(flux, "UPDATE symbols SET line = line + 6, file = 'moved/' || file")
+    findings = as_json("diff", flux, moved)["findings"]
+    assert len(findings) >= 2
+    for finding in findings:
+        assert (finding["change"], finding["fix"]) == ("same", None)
+        assert finding["after"]["sites"][0]["line"] == finding["before"]["sites"][0]["line"] + 6

@@ -158,6 +158,8 @@ TEST(python_lines_skip_packages_and_the_standard_library) {
     CALL("cuLaunchKernel", IN("/scratch/cache/AB/__triton_launcher.so", NULL), INTERPRETER,
          PYTHON("JITFunction.run", PACKAGES "triton/runtime/jit.py", 591),
          PYTHON("add", "/src/run.py", 9));
+    CALL("cudaMemcpyAsync", IN(PACKAGES "cupy_backends/cuda/api/runtime.so", "cudaMemcpyAsync"),
+         INTERPRETER, PYTHON("<module>", "/src/run.py", 5));
     assert_string_equal(site(0)->label, "train.py:29");
     assert_string_equal(site(0)->library_function, "aten::to");
     assert_int_equal(site(0)->dialect, DIALECT_PYTORCH);
@@ -165,6 +167,7 @@ TEST(python_lines_skip_packages_and_the_standard_library) {
     assert_string_equal(site(1)->library_function, "cupy.asarray");
     assert_int_equal(site(1)->dialect, DIALECT_CUPY);
     assert_string_equal(site(2)->label, "run.py:9");
+    assert_string_equal(site(3)->library_function, "cupy");
 }
 
 TEST(an_extension_is_the_users_but_a_program_that_embeds_python_is_not) {
