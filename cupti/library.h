@@ -11,9 +11,12 @@
     F(Subscribe)                                                                                   \
     F(EnableCallback)                                                                              \
     F(GetCallbackName)                                                                             \
-    F(GetDeviceId) F(SetThreadIdType) F(ActivityRegisterTimestampCallback)                         \
-        F(ActivityRegisterCallbacks) F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll)      \
-            F(ActivityGetNextRecord) F(ActivityGetNumDroppedRecords)
+    F(GetDeviceId)                                                                                 \
+    F(SetThreadIdType)                                                                             \
+    F(ActivityRegisterTimestampCallback)                                                           \
+    F(ActivityRegisterCallbacks)                                                                   \
+    F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord)              \
+        F(ActivityGetNumDroppedRecords)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
 extern struct cupti_library {

@@ -1,5 +1,7 @@
 #include "preload/descriptors.h"
 
+#include "preload/process.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -45,8 +47,10 @@ static int open_high(const char *path, int flags, int mode) {
 }
 
 void descriptors_make_private(void) {
-    if (syscall(SYSCALL_CLOSE_RANGE, 0U, ~0U, CLOSE_RANGE_UNSHARE_FLAG) == 0 ||
-        unshare_and_close_each())
+    // The sanitizer would take two tables for one, and report races between them.
+    if (!process_has_thread_sanitizer() &&
+        (syscall(SYSCALL_CLOSE_RANGE, 0U, ~0U, CLOSE_RANGE_UNSHARE_FLAG) == 0 ||
+         unshare_and_close_each()))
         return;
     sqlite3_vfs *files = sqlite3_vfs_find(NULL);
     if (files)

@@ -31,8 +31,11 @@ static void quote_word(FILE *command, const char *word) {
         return;
     }
     fputc('\'', command);
-    for (; *word; word++)
-        *word == '\'' ? fputs("'\\''", command) : fputc(*word, command);
+    for (; *word; word++) {
+if (*word == '\'')
+fputs("'\\'", command);
+fputc(*word, command);
+}
     fputc('\'', command);
 }
 

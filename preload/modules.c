@@ -7,8 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
+
 
 static _Atomic uint64_t unloads;
 
@@ -65,15 +64,12 @@ bool module_find(uintptr_t address, struct module *out) {
 char *module_path(const struct module *module) {
     if (module->name[0] == '/')
         return strdup(module->name);
-    // The kernel knows no executable any more once the main thread has left.
-    const char *name = module->name[0] ? module->name : (const char *)getauxval(AT_EXECFN);
-    char *path = realpath(module->name[0] ? module->name : "/proc/self/exe", NULL);
-    if (path || !name || name[0] == '/')
-        return path || !name ? path : strdup(name);
+    // Not /proc/self, which knows no executable once the main thread has left.
+    char *path = realpath(module->name[0] ? module->name : "/proc/thread-self/exe", NULL);
+    if (path || !module->name[0] || !process.start_folder)
+        return path;
     // A relative name that leads nowhere now was opened before a chdir.
-    return asprintf(&path, "%s/%s", process.start_folder ? process.start_folder : "", name) < 0
-               ? NULL
-               : path;
+    return asprintf(&path, "%s/%s", process.start_folder, module->name) < 0 ? NULL : path;
 }
 
 uint64_t modules_generation(void) {

@@ -40,46 +40,46 @@ static size_t expand_placeholder(FILE *path, const char *pattern) {
     return 2;
 }
 
-static void expand(FILE *path, const char *pattern) {
-    while (*pattern) {
-        size_t length = expand_placeholder(path, pattern);
-        if (!length)
-            fputc(*pattern, path);
-        pattern += length ? length : 1;
-    }
-}
-
-static void add_default_name(FILE *path) {
-    fprintf(path, "gapprof-%.*s", PROGRAM_MAX_BYTES, program_invocation_short_name);
-    if (process.rank >= 0)
-        fprintf(path, "-rank%d", process.rank);
-    fprintf(path, "-%d.sqlite", (int)getpid());
-}
-
-char *output_path(void) {
+static char *expanded(const char *pattern) {
     char *text = NULL;
     size_t length = 0;
     FILE *path = open_memstream(&text, &length);
-    if (!path)
-        return NULL;
-    expand(path, process.output ? process.output : "");
-    if (fflush(path) == 0 && text[0] != '/') {
-        char *relative = strdup(text);
-        rewind(path);
-        fprintf(path, "%s/%s", process.start_folder ? process.start_folder : ".",
-                relative ? relative : "");
-        free(relative);
+    while (path && *pattern) {
+        size_t used = expand_placeholder(path, pattern);
+        if (!used)
+            fputc(*pattern, path);
+        pattern += used ? used : 1;
     }
+    return path && fclose(path) == 0 ? text : NULL;
+}
+
+// Frees `path` unless it returns it, as does the next function.
+static char *made_absolute(char *path) {
+    if (!path || path[0] == '/')
+        return path;
+    char *absolute = NULL;
+    int length = asprintf(&absolute, "%s/%s", process.start_folder ? process.start_folder : ".", path);
+    free(path);
+    return length < 0 ? NULL : absolute;
+}
+
+static char *with_default_name(char *path) {
     struct stat existing;
-    if (fflush(path) == 0 && text[length - 1] != '/' && stat(text, &existing) == 0 &&
-        S_ISDIR(existing.st_mode))
-        fputc('/', path);
-    if (fflush(path) == 0 && text[length - 1] == '/')
-        add_default_name(path);
-    if (fclose(path) == 0)
-        return text;
-    free(text);
-    return NULL;
+    bool has_slash = path && path[strlen(path) - 1] == '/';
+    if (!path || (!has_slash && (stat(path, &existing) != 0 || !S_ISDIR(existing.st_mode))))
+        return path;
+    char rank[32] = "";
+    if (process.rank >= 0)
+        snprintf(rank, sizeof rank, "-rank%d", process.rank);
+    char *named = NULL;
+    int length = asprintf(&named, "%s%sgapprof-%.*s%s-%d.sqlite", path, has_slash ? "" : "/",
+                          PROGRAM_MAX_BYTES, program_invocation_short_name, rank, (int)getpid());
+    free(path);
+    return length < 0 ? NULL : named;
+}
+
+char *output_path(void) {
+    return with_default_name(made_absolute(expanded(process.output ? process.output : "")));
 }
 
 // A failure shows when the file is created.

@@ -38,6 +38,13 @@ static const char *copy_variable(const char *name) {
     return value ? strdup(value) : NULL;
 }
 
+extern void __tsan_init(void)
+    __attribute__((weak, visibility("default"))); // NOLINT(bugprone-reserved-identifier)
+
+bool process_has_thread_sanitizer(void) {
+    return __tsan_init != NULL;
+}
+
 // Slurm gives a rank also to a batch script and to an interactive shell, which are no ranks.
 static bool in_slurm_shell(void) {
     return process_variable("SLURM_PTY_PORT") ||

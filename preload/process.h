@@ -28,6 +28,9 @@ void process_init(void);
 // Warns of each setting that was ignored.
 void process_check_settings(void);
 
+// Whether the program was built with ThreadSanitizer, which needs some care.
+bool process_has_thread_sanitizer(void);
+
 // The value of an environment variable, or NULL if it is unset or empty.
 const char *process_variable(const char *name);
 

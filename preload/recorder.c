@@ -19,6 +19,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,10 +41,14 @@ static bool is_recording_here(void) {
 }
 
 // Says what is not being recorded, on stderr and in the trace.
-static void complain(const char *before, const char *cause, const char *after) {
-    char *text = NULL;
-    if (asprintf(&text, "%s%s%s", before, cause, after) < 0)
-        return;
+__attribute__((format(printf, 1, 2))) static void complain(const char *format, ...) {
+char *text = NULL;
+va_list values;
+va_start(values, format);
+int length = vasprintf(&text, format, values);
+va_end(values);
+if (length < 0)
+return;
     warn("%s", text);
     message_send_texts(MESSAGE_NOTE, 0, 0, text, "");
     free(text);
@@ -88,13 +93,11 @@ static void start_recording(void) {
         return;
     }
     if (!ticker_start())
-        complain("no thread to spare", "", ", so the GPU's activity is not recorded");
+        complain("no thread to spare, so the GPU's activity is not recorded");
     if (!unwind_load())
-        complain("libunwind.so.8 was not found", "",
-                 ", so calls are recorded without source lines");
+        complain("libunwind.so.8 was not found, so calls are recorded without source lines");
     if (process.other_tool)
-        complain("CUDA_INJECTION64_PATH names another tool (", process.other_tool,
-                 "), so the GPU's activity is not recorded");
+        complain("CUDA_INJECTION64_PATH names another tool (%s), so the GPU's activity is not recorded", process.other_tool);
     message_send_meta(META_CPU_TIME, off_cpu_init());
     capture_start();
     state = RECORDING;
@@ -136,7 +139,7 @@ static void on_period(const struct trace_period *period) {
 
 static void on_failure(const char *cause) {
     if (is_recording())
-        complain("CUPTI has failed (", cause, "), so the GPU's activity is missing from here on");
+        complain("CUPTI has failed (%s), so the GPU's activity is missing from here on", cause);
 }
 
 // CUPTI must be flushed before its own exit handlers run, and those were registered earlier.
@@ -155,8 +158,7 @@ static void start_cupti(void) {
                                    process_variable("CONDA_PREFIX")}};
     const char *problem = cupti_start(&search, &sink);
     if (problem) {
-        complain("cannot use CUPTI (", problem,
-                 "), so the GPU's activity is not recorded, and calls only with a shared cudart");
+        complain("cannot use CUPTI (%s), so the GPU's activity is not recorded, and calls only with a shared cudart", problem);
         return;
     }
     message_send_meta(META_DEVICE_ACTIVITY, 1);

@@ -28,7 +28,8 @@ static void fetch(bool unfinished_too) {
 
 static void *run(void *unused) {
     (void)unused;
-    struct thread *self = thread_self();
+    static struct thread *volatile self; // where a leak checker finds it in the child of a fork
+    self = thread_self();
     if (self)
         self->is_ours = true;
     int64_t tick_ns = 0;

@@ -1,10 +1,11 @@
 #include "preload/unwind.h"
 
+#include "preload/process.h"
 #include "preload/readable.h"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <stdint.h>
-#include <string.h>
 
 #if defined(__x86_64__)
 #define TARGET "x86_64"
@@ -21,7 +22,7 @@ struct accessors {
     int (*access_mem)(void *space, uintptr_t address, uintptr_t *value, int write, void *context);
 };
 
-static int (*backtrace)(void **addresses, int capacity);
+static int (*walk)(void **addresses, int capacity);
 static void (*flush_cache)(void *space, uintptr_t start, uintptr_t end);
 static void *local_space;
 static _Thread_local uintptr_t readable_page;
@@ -46,6 +47,12 @@ access_memory(void *space, uintptr_t address, uintptr_t *value, int write, void 
 }
 
 bool unwind_load(void) {
+    // libunwind frees a thread's cache after the sanitizer has let go of the thread, and crashes
+    // it.
+    if (process_has_thread_sanitizer()) {
+        walk = backtrace;
+        return true;
+    }
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void **space = library ? dlsym(library, "_UL" TARGET "_local_addr_space") : NULL;
     struct accessors *(*get_accessors)(void *) =
@@ -57,13 +64,13 @@ bool unwind_load(void) {
     local_space = *space;
     get_accessors(local_space)->access_mem = access_memory;
     flush_cache = dlsym(library, "_U" TARGET "_flush_cache");
-    backtrace = dlsym(library, "unw_backtrace");
-    return backtrace != NULL;
+    walk = dlsym(library, "unw_backtrace");
+    return walk != NULL;
 }
 
 int unwind_stack(void **addresses, int capacity) {
     readable_page = 0;
-    return backtrace ? backtrace(addresses, capacity) : 0;
+    return walk ? walk(addresses, capacity) : 0;
 }
 
 void unwind_forget_code(void) {

@@ -3,10 +3,21 @@
 #include "trace/clock.h"
 
 #include <signal.h>
+#include <string.h>
 
 static struct timespec wall_clock_after(int64_t duration_ns) {
     int64_t time_ns = clock_read_ns(CLOCK_REALTIME) + duration_ns;
     return (struct timespec){.tv_sec = time_ns / SECOND_NS, .tv_nsec = time_ns % SECOND_NS};
+}
+
+// A thread inherits its creator's CPUs. On the one CPU of a pinned thread, our work would show up
+// as that thread's gaps.
+static void leave_single_cpu(pthread_t thread) {
+    cpu_set_t cpus;
+    if (pthread_getaffinity_np(thread, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) > 1)
+        return;
+    memset(&cpus, 0xff, sizeof cpus); // the kernel keeps to those that the job may use
+    pthread_setaffinity_np(thread, sizeof cpus, &cpus);
 }
 
 bool worker_start(struct worker *worker, const char *name, void *(*run)(void *)) {
@@ -17,8 +28,10 @@ bool worker_start(struct worker *worker, const char *name, void *(*run)(void *))
     pthread_sigmask(SIG_SETMASK, &all, &before);
     worker->running = pthread_create(&worker->thread, NULL, run, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (worker->running)
-        pthread_setname_np(worker->thread, name);
+    if (worker->running) {
+pthread_setname_np(worker->thread, name);
+leave_single_cpu(worker->thread);
+}
     return worker->running;
 }
 

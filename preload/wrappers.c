@@ -62,8 +62,8 @@ static int leave(struct crossing crossing, int result) {
         return leave(crossing, target ? target arguments : cudaErrorSharedObjectSymbolNotFound);   \
     }
 
-// The arguments are gathered into a struct like CUPTI's. MAP_ROLES gives a list with commas, so
-// its members are declared through the macro's own arguments.
+// The arguments are gathered into a struct like CUPTI's. MEMBERS turns a list with commas into
+// nine declarations, of which the last may be padding.
 #define PARAMETER(role, position) role_type_##role argument_##position
 #define ARGUMENT(role, position) argument_##position
 #define MEMBERS(...)                                                                               \

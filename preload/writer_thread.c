@@ -35,8 +35,14 @@ static struct worker worker;
 static _Atomic int64_t wanted_ns;
 static sem_t trace_settled; // it has had its first commit, or will never have one
 static atomic_bool orphaned, whole_run;
-static char *wanted_path;
-static char *trace_path; // of a trace that holds at least one commit
+
+// Not on the thread's stack: in the child of a fork, a leak checker would find no owner for these.
+static struct {
+    char *wanted_path, *path;
+    struct trace_writer *writer;
+    struct store *store;
+    bool is_kept; // it holds at least one commit
+} trace;
 
 static bool nap(int64_t duration_ns) {
     static int64_t next_check_ns;
@@ -91,24 +97,20 @@ static bool write_until_stopped(struct trace_writer *writer, struct store *store
 }
 
 static void write_trace(void) {
-    char *path = output_create(wanted_path);
-    if (!path) {
-        warn_later("cannot create %s: %s; nothing is recorded", wanted_path, strerror(errno));
+    trace.path = output_create(trace.wanted_path);
+    if (!trace.path) {
+        warn_later("cannot create %s: %s; nothing is recorded", trace.wanted_path, strerror(errno));
         return;
     }
-    struct trace_writer *writer = trace_writer_create(path);
-    struct store *store = writer ? store_create(writer) : NULL;
-    if (!store)
+    trace.writer = trace_writer_create(trace.path);
+    trace.store = trace.writer ? store_create(trace.writer) : NULL;
+    if (!trace.store)
         warn_later("out of memory; nothing is recorded");
-    bool committed = store && write_until_stopped(writer, store, path);
-    store_destroy(store);
-    trace_writer_destroy(writer);
-    if (committed) {
-        trace_path = path;
-    } else {
-        unlink(path);
-        free(path);
-    }
+    trace.is_kept = trace.store && write_until_stopped(trace.writer, trace.store, trace.path);
+    store_destroy(trace.store);
+    trace_writer_destroy(trace.writer);
+    if (!trace.is_kept)
+        unlink(trace.path);
 }
 
 static void discard(void *context, uint32_t type, const void *record) {
@@ -134,8 +136,8 @@ static void *run(void *unused) {
 
 bool writer_thread_start(void) {
     sem_init(&trace_settled, 0, 0);
-    wanted_path = output_path();
-    return wanted_path && worker_start(&worker, "gapprof-writer", run);
+    trace.wanted_path = output_path();
+    return trace.wanted_path && worker_start(&worker, "gapprof-writer", run);
 }
 
 void writer_thread_want_trace(void) {
@@ -167,7 +169,7 @@ bool writer_thread_is_orphaned(void) {
 const char *writer_thread_finish(bool whole) {
     whole_run = whole;
     if (worker_stop(&worker, EXIT_PATIENCE_NS))
-        return trace_path;
+        return trace.is_kept ? trace.path : NULL;
     warn("gave up waiting for the trace to be written; it is cut short");
     return NULL;
 }

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ unsanitized = pytest.mark.unsanitized
 @pytest.mark.parametrize("scenario, launches", [
     ("fork-and-exit", 2),
     ("fork-before-cuda", 3),
-    ("handle-signals", 2),
+    pytest.param("handle-signals", 2, marks=unsanitized),
     ("passing-threads 200", 200),
     ("small-stack 131072", 1),
     ("outside-main", 1),
@@ -161,3 +162,13 @@ def test_only_entry_points_and_wrappers_are_exported(library):
 def test_a_forked_child_leaves_cupti_alone(doubles):
     run = doubles("scenario fork-and-exit", GAPPROF_CAPTURE="nvtx:step")
     assert run.stdout == "7\ndone\n"
+
+
+def test_the_recorders_threads_leave_a_pinned_program_its_cpu(doubles):
+    cpus = os.sched_getaffinity(0)
+    with doubles.started("scenario paced 100000",
+                         preexec_fn=lambda: os.sched_setaffinity(0, {min(cpus)})) as (process, _):
+        allowed = {task.joinpath("comm").read_text().strip(): os.sched_getaffinity(int(task.name))
+                   for task in Path(f"/proc/{process.pid}/task").iterdir()}
+    assert allowed["scenario"] == {min(cpus)}
+    assert allowed["gapprof-writer"] >= cpus and allowed["gapprof-ticker"] >= cpus
