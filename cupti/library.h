@@ -15,8 +15,8 @@
     F(SetThreadIdType)                                                                             \
     F(ActivityRegisterTimestampCallback)                                                           \
     F(ActivityRegisterCallbacks)                                                                   \
-    F(ActivityEnable) F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord)              \
-        F(ActivityGetNumDroppedRecords)
+    F(ActivityEnable)                                                                              \
+    F(ActivityDisable) F(ActivityFlushAll) F(ActivityGetNextRecord) F(ActivityGetNumDroppedRecords)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
 extern struct cupti_library {

@@ -25,8 +25,7 @@ static const char *const dropped_variables[] = {
     "LD_PRELOAD=", "CUDA_INJECTION64_PATH=", "NVTX_INJECTION64_PATH="};
 
 // glibc's other name for clone, which sanitizers do not mistake for fork.
-int __clone(int (*run)(void *), void *stack, int flags, void *argument,
-            ...); // NOLINT(bugprone-reserved-identifier)
+int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
 struct launch {
     const char *arguments[5];

@@ -32,10 +32,10 @@ static void quote_word(FILE *command, const char *word) {
     }
     fputc('\'', command);
     for (; *word; word++) {
-if (*word == '\'')
-fputs("'\\'", command);
-fputc(*word, command);
-}
+        if (*word == '\'')
+            fputs("'\\'", command);
+        fputc(*word, command);
+    }
     fputc('\'', command);
 }
 

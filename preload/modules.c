@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 static _Atomic uint64_t unloads;
 
 struct search {

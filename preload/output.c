@@ -58,7 +58,8 @@ static char *made_absolute(char *path) {
     if (!path || path[0] == '/')
         return path;
     char *absolute = NULL;
-    int length = asprintf(&absolute, "%s/%s", process.start_folder ? process.start_folder : ".", path);
+    int length =
+        asprintf(&absolute, "%s/%s", process.start_folder ? process.start_folder : ".", path);
     free(path);
     return length < 0 ? NULL : absolute;
 }

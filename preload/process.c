@@ -38,8 +38,7 @@ static const char *copy_variable(const char *name) {
     return value ? strdup(value) : NULL;
 }
 
-extern void __tsan_init(void)
-    __attribute__((weak, visibility("default"))); // NOLINT(bugprone-reserved-identifier)
+extern void __tsan_init(void) __attribute__((weak, visibility("default")));
 
 bool process_has_thread_sanitizer(void) {
     return __tsan_init != NULL;
@@ -103,7 +102,8 @@ void process_check_settings(void) {
 static const char *claim_injection(const char *variable) {
     const char *holder = process_variable(variable);
     if (holder && !library_has_name(holder, "libgapprof"))
-        return strdup(holder);
+        return holder;
+    // Not bash's setenv, for the same reason as getenv.
     int (*libc_setenv)(const char *, const char *, int) = dlsym(RTLD_NEXT, "setenv");
     if (libc_setenv && process.library && !(holder && !strcmp(holder, process.library)))
         libc_setenv(variable, process.library, 1);
@@ -119,8 +119,8 @@ void process_init(void) {
     process.run_list = copy_variable(RUN_LIST_VARIABLE);
     process.rank = find_rank();
     read_settings();
-    if (!process.host_only)
-        process.other_tool = claim_injection("CUDA_INJECTION64_PATH");
+    const char *other_tool = process.host_only ? NULL : claim_injection("CUDA_INJECTION64_PATH");
+    process.other_tool = other_tool ? strdup(other_tool) : NULL;
     // Nsight Systems would lose its ranges to us.
     if (!process.other_tool)
         claim_injection("NVTX_INJECTION64_PATH");

@@ -29,12 +29,11 @@ _Static_assert(QUEUE_RECORD_MAX_BYTES + sizeof(struct header) <= sizeof((struct 
 
 // Queues are never freed, so there are as many as there have been threads at one time.
 struct queue {
-    _Atomic(struct chunk *) tail;
-    uint32_t reserved_bytes;
-    atomic_bool owned;
+    _Alignas(CACHE_LINE_BYTES) _Atomic(struct chunk *) tail;
+    struct chunk *head; // the writer's, as is taken_bytes
     struct queue *next;
-    _Alignas(CACHE_LINE_BYTES) struct chunk *head; // the writer's side
-    uint32_t taken_bytes;
+    uint32_t reserved_bytes, taken_bytes;
+    atomic_bool owned;
 };
 
 static struct chunk *pool;
@@ -147,11 +146,13 @@ static void drain_one(struct queue *queue,
     for (;;) {
         struct chunk *chunk = queue->head;
         struct chunk *next = chunk->next;
-        for (uint32_t end = chunk->published_bytes; queue->taken_bytes < end;) {
-            const struct header *header = (const struct header *)&chunk->bytes[queue->taken_bytes];
+        uint32_t end = chunk->published_bytes;
+        for (uint32_t at = queue->taken_bytes; at < end;) {
+            const struct header *header = (const struct header *)&chunk->bytes[at];
             take(context, header->type, header + 1);
-            queue->taken_bytes += header->size_bytes;
+            at += header->size_bytes;
         }
+        queue->taken_bytes = end;
         if (!next || chunk == last)
             return;
         queue->head = next;

@@ -42,13 +42,13 @@ static bool is_recording_here(void) {
 
 // Says what is not being recorded, on stderr and in the trace.
 __attribute__((format(printf, 1, 2))) static void complain(const char *format, ...) {
-char *text = NULL;
-va_list values;
-va_start(values, format);
-int length = vasprintf(&text, format, values);
-va_end(values);
-if (length < 0)
-return;
+    char *text = NULL;
+    va_list values;
+    va_start(values, format);
+    int length = vasprintf(&text, format, values);
+    va_end(values);
+    if (length < 0)
+        return;
     warn("%s", text);
     message_send_texts(MESSAGE_NOTE, 0, 0, text, "");
     free(text);
@@ -97,7 +97,9 @@ static void start_recording(void) {
     if (!unwind_load())
         complain("libunwind.so.8 was not found, so calls are recorded without source lines");
     if (process.other_tool)
-        complain("CUDA_INJECTION64_PATH names another tool (%s), so the GPU's activity is not recorded", process.other_tool);
+        complain(
+            "CUDA_INJECTION64_PATH names another tool (%s), so the GPU's activity is not recorded",
+            process.other_tool);
     message_send_meta(META_CPU_TIME, off_cpu_init());
     capture_start();
     state = RECORDING;
@@ -158,7 +160,9 @@ static void start_cupti(void) {
                                    process_variable("CONDA_PREFIX")}};
     const char *problem = cupti_start(&search, &sink);
     if (problem) {
-        complain("cannot use CUPTI (%s), so the GPU's activity is not recorded, and calls only with a shared cudart", problem);
+        complain("cannot use CUPTI (%s), so the GPU's activity is not recorded, and calls only "
+                 "with a shared cudart",
+                 problem);
         return;
     }
     message_send_meta(META_DEVICE_ACTIVITY, 1);

@@ -29,9 +29,9 @@ bool worker_start(struct worker *worker, const char *name, void *(*run)(void *))
     worker->running = pthread_create(&worker->thread, NULL, run, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (worker->running) {
-pthread_setname_np(worker->thread, name);
-leave_single_cpu(worker->thread);
-}
+        pthread_setname_np(worker->thread, name);
+        leave_single_cpu(worker->thread);
+    }
     return worker->running;
 }
 

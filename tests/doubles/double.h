@@ -28,7 +28,7 @@ struct double_listener {
 void double_listen(const struct double_listener *listener);
 long long double_variable(const char *name);
 uint64_t double_now_ns(void);
-uint32_t double_device_of(CUcontext context);
+uint32_t double_device_of(CUcontext of);
 
 struct double_call {
     CUpti_CallbackDomain domain;

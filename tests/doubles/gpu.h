@@ -12,7 +12,7 @@ CUresult gpu_allocate(void *address_out, size_t size_bytes, CUpti_ActivityMemory
 CUresult gpu_free(CUdeviceptr address);
 CUresult gpu_copy(CUdeviceptr dst, CUdeviceptr src, size_t size_bytes, CUstream stream);
 CUresult gpu_set(CUdeviceptr dst, unsigned char value, size_t size_bytes);
-CUresult gpu_launch(CUfunction kernel, unsigned blocks, unsigned threads, CUstream stream,
+CUresult gpu_launch(CUfunction kernel, unsigned block_count, unsigned threads, CUstream stream,
                     void **arguments);
 
 // Passes on `result`, or a kernel's fault, once the current GPU is idle.
