@@ -1,0 +1,289 @@
+// Uses the pages that test_html_browser.py has put into the folder $PAGES, as a reader would.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { drawn, launchBrowser } from "./browser.js";
+
+/** @import { Page } from "playwright-core" */
+
+const WIDE = { width: 1200, height: 900 };
+const NARROW = { width: 380, height: 800 };
+const HOSTILE_SHOWN = "<!--<script>\"'&amp;<img src=x onerror=alert(1)>\\x1b[31m\\u202e@DATA@";
+
+/** @type {[string, string, (page: Page) => Promise<void>][]} */
+const cases = [];
+
+/**
+ * A test on one page. It also fails on an error, a breach of the page's policy or a request.
+ * @param {string} pageName
+ * @param {string} title
+ * @param {(page: Page) => Promise<void>} body
+ */
+function onPage(pageName, title, body) {
+  cases.push([pageName, title, body]);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} selector
+ */
+async function textOf(page, selector) {
+  await drawn(page);
+  return page.locator(selector).first().innerText();
+}
+
+/**
+ * @param {Page} page
+ * @param {string[]} keys
+ */
+async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+function click(page, name) {
+  return page.getByRole("button", { name, exact: true }).first().click();
+}
+
+/** @param {Page} page */
+function sectionsOf(page) {
+  return page.locator("nav a").allInnerTexts();
+}
+
+/** @param {Page} page */
+async function openEverything(page) {
+  while (await page.locator("details:not([open])").count()) {
+    await page
+      .locator("details")
+      .evaluateAll((all) => all.forEach((node) => node.setAttribute("open", "")));
+    await drawn(page);
+  }
+}
+
+for (const name of [
+  "flux",
+  "imported",
+  "job",
+  "hostile",
+  "template",
+  "host-only",
+  "incomplete",
+  "busy",
+]) {
+  onPage(name, "has no broken figure, and fits a narrow window", async (page) => {
+    await openEverything(page);
+    assert.doesNotMatch(await textOf(page, "main"), /NaN|undefined|\bnull\b|Infinity|\[object/);
+    await page.setViewportSize(NARROW);
+    await drawn(page);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), NARROW.width);
+  });
+}
+
+onPage("flux", "leads with the verdict and the first finding's line and saving", async (page) => {
+  assert.deepEqual(await sectionsOf(page), [
+    "Ledger",
+    "Findings",
+    "Timeline",
+    "Transfers",
+    "Gaps",
+    "Ranges",
+    "Sites",
+  ]);
+  assert.match(await textOf(page, "h1"), /^flux on NVIDIA.*idle \d+%$/s);
+  assert.match(await textOf(page, "#finding-1 mark"), /cudaMemcpy\(d_in \+ a \* CELLS/);
+  assert.match(
+    await textOf(page, "#finding-1 .fix"),
+    /^merge.*saves [\d.]+ ms \([\d.]+–[\d.]+ ms\) · \d+%/s,
+  );
+  assert.equal(await page.locator(".chart .curve").count(), 4);
+});
+
+onPage("flux", "jumps to a finding, and shows it as recorded above as predicted", async (page) => {
+  await click(page, "Whole run");
+  const whole = await textOf(page, "output");
+  await page.getByRole("button", { name: "Show in timeline" }).first().focus();
+  await press(page, "Enter");
+  assert.notEqual(await textOf(page, "output"), whole);
+  assert.ok(await page.locator(".stage").evaluate((stage) => stage === document.activeElement));
+  assert.match(await textOf(page, ".jumped"), /Finding 1.*As recorded.*As predicted with merge/s);
+  const [recordedEnd, predictedEnd] = await page
+    .locator(".jumped .sketch")
+    .evaluateAll((sketches) =>
+      sketches.map((sketch) =>
+        Math.max(
+          ...[...sketch.querySelectorAll(".bar")].map((bar) => bar.getBoundingClientRect().right),
+        ),
+      ),
+    );
+  assert.ok(predictedEnd < recordedEnd);
+});
+
+onPage("loop", "zooms, pans and describes bars by keyboard", async (page) => {
+  await page.getByRole("button", { name: "Zoom in" }).focus();
+  await press(page, "Tab", "0");
+  assert.equal(await textOf(page, "output"), "7.8 ms of 7.8 ms · every bar");
+  await press(page, "+", "+", "+", "-");
+  assert.equal(await textOf(page, "output"), "1.9 ms of 7.8 ms · every bar");
+  const axis = await textOf(page, ".axis");
+  await press(page, "ArrowRight");
+  assert.notEqual(await textOf(page, ".axis"), axis);
+  await press(page, "ArrowLeft");
+  assert.equal(await textOf(page, ".axis"), axis);
+
+  await press(page, "n", "n");
+  assert.match(
+    await textOf(page, ".tooltip"),
+    /^cudaMemcpy\s+8\.0 µs · 32 KB.*step\s+loop\.cu:12\s+main\s+loop\.cu:5$/s,
+  );
+  await press(page, "ArrowDown");
+  assert.match(await textOf(page, ".tooltip"), /^GPU 0 idle\s+9\.0 µs.*Copy calls.*Host code/s);
+  await press(page, "ArrowDown");
+  assert.match(await textOf(page, ".tooltip"), /^pageable upload\s+3\.0 µs/);
+  await press(page, "Escape");
+  await drawn(page);
+  assert.ok(await page.locator(".tooltip").isHidden());
+});
+
+onPage("loop", "zooms, pans and describes bars by mouse", async (page) => {
+  await click(page, "Whole run");
+  await page.locator(".stage").hover({ position: { x: 400, y: 40 } });
+  assert.match(await textOf(page, ".tooltip"), /^cuda.*Called at loop\.cu:1[23].*main/s);
+  await page.locator(".stage").click({ position: { x: 400, y: 40 } });
+  await page.mouse.wheel(0, -480);
+  await page.getByText("1.9 ms of 7.8 ms").waitFor();
+  const axis = await textOf(page, ".axis");
+  await page.mouse.down();
+  await page.mouse.move(100, 0);
+  await page.mouse.up();
+  assert.notEqual(await textOf(page, ".axis"), axis);
+});
+
+onPage("loop", "follows the system's theme, and the reader's choice", async (page) => {
+  const look = async () => {
+    await drawn(page);
+    return page
+      .locator(".stage")
+      .evaluate((/** @type {HTMLCanvasElement} */ stage) => [
+        getComputedStyle(document.body).backgroundColor,
+        stage.toDataURL(),
+      ]);
+  };
+  const light = await look();
+  await page.emulateMedia({ colorScheme: "dark" });
+  (await look()).forEach((dark, i) => assert.notEqual(dark, light[i]));
+  await click(page, "Dark theme");
+  assert.deepEqual(await look(), light);
+});
+
+onPage("loop", "tells the causes apart without colour", async (page) => {
+  const textures = await page
+    .locator(".causes .swatch")
+    .evaluateAll((all) => all.map((node) => node.style.backgroundImage));
+  assert.ok(textures.length >= 3 && textures.every(Boolean));
+  assert.equal(new Set(textures).size, textures.length);
+});
+
+onPage("long", "says where it has only an overview", async (page) => {
+  assert.match(await textOf(page, "output"), /every bar/);
+  await click(page, "Whole run");
+  assert.match(await textOf(page, "output"), /partly an overview/);
+  assert.match(await textOf(page, ".omissions"), /69 least busy streams.*Of 65,000 calls/);
+});
+
+onPage("long", "sorts and filters the sites by keyboard", async (page) => {
+  await page.locator("#sites").getByRole("button", { name: "Site" }).focus();
+  await press(page, "Enter");
+  assert.equal(await textOf(page, "#sites td"), "loop.cu:12");
+  await press(page, "Enter");
+  assert.match(await textOf(page, "#sites [aria-sort=descending]"), /Site/);
+  await page.getByRole("searchbox").fill("LOOP.cu:100 memcpy");
+  assert.deepEqual(
+    await page.locator("#sites summary").allInnerTexts(),
+    ["1008", "1006", "1004", "1002", "1000", "100"].map((line) => `loop.cu:${line}`),
+  );
+});
+
+onPage("hostile", "keeps names as text", async (page) => {
+  await openEverything(page);
+  await page
+    .locator("button.name")
+    .evaluateAll((all) => all.forEach((node) => /** @type {HTMLElement} */ (node).click()));
+  for (const selector of ["h1", "#gaps", "#ranges", "#sites", "footer"]) {
+    assert.ok((await textOf(page, selector)).includes(HOSTILE_SHOWN), selector);
+  }
+  await page.locator(".stage").focus();
+  await press(page, "ArrowDown");
+  await drawn(page);
+  await page.locator(".tooltip button.name").click();
+  assert.ok((await textOf(page, ".tooltip")).includes(HOSTILE_SHOWN));
+  assert.ok((await page.title()).includes(HOSTILE_SHOWN));
+  assert.equal(await page.locator("img, main script").count(), 0);
+});
+
+onPage("template", "shortens a long name, and gives it in full on request", async (page) => {
+  assert.equal(await textOf(page, "#ranges .name"), "at::native::reduce_kernel<…>(…)");
+  await page.locator("#ranges .name").focus();
+  await press(page, "Space");
+  assert.match(
+    await textOf(page, "#ranges .name"),
+    /^void at::native::reduce_kernel<512, .*>\(float\*, int\)$/,
+  );
+});
+
+onPage("host-only", "makes no claim about the GPU", async (page) => {
+  assert.ok(!(await sectionsOf(page)).some((name) => ["Ledger", "Gaps"].includes(name)));
+  assert.deepEqual(await page.locator("#timeline .scroller .lane-label").allInnerTexts(), [
+    "NVTX",
+    "Thread 100",
+  ]);
+  assert.doesNotMatch(await textOf(page, "#sites"), /Idle|On the GPU/);
+});
+
+onPage("incomplete", "warns at the top", async (page) => {
+  assert.match(await textOf(page, ".verdict .notice"), /^This trace is incomplete\s+\w/);
+});
+
+onPage("imported", "says what an export cannot show", async (page) => {
+  assert.match(await textOf(page, ".verdict .notice"), /no source lines/);
+  assert.ok((await page.locator(".lane-label.stream").count()) > 1);
+});
+
+onPage("busy", "recommends nothing", async (page) => {
+  assert.match(await textOf(page, ".verdict"), /nothing worth fixing/);
+  assert.equal(await page.locator("#findings > .finding, .together").count(), 0);
+});
+
+onPage(
+  "job",
+  "has a ledger for each rank, and the timeline of the one that stands out",
+  async (page) => {
+    assert.equal(await page.locator(".device").count(), 4);
+    assert.match(await textOf(page, "#timeline > p"), /rank 2 alone/);
+    assert.match(await textOf(page, "output"), / of 6\.2 ms/);
+  },
+);
+
+test("the HTML report", async (all) => {
+  const browser = await launchBrowser();
+  const page = await browser.newPage({ offline: true });
+  /** @type {string[]} */
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(String(error.stack)));
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("request", (request) => request.isNavigationRequest() || problems.push(request.url()));
+  for (const [pageName, title, body] of cases) {
+    await all.test(`${pageName}: ${title}`, async () => {
+      problems.length = 0;
+      await page.setViewportSize(WIDE);
+      await page.emulateMedia({ colorScheme: "light" });
+      await page.goto(pathToFileURL(`${process.env.PAGES}/${pageName}.html`).href);
+      await body(page);
+      assert.deepEqual(problems, []);
+    });
+  }
+  await browser.close();
+});
