@@ -60,12 +60,18 @@ static void write_with_remark(struct page *page, enum style style, const char *t
     }
 }
 
-// Empty if the site has neither callers nor a library under it.
+// "cudaMemcpy inside cublasSetVector", less whatever the site's label says already.
+static const char *call_of(struct page *page, const struct report_site *site) {
+    if (site->place.stackless)
+        return NULL;
+    if (!report_site_library(site))
+        return site->api;
+    return arena_printf(&page->arena, "%s inside %s", site->api, name_shorten(&page->arena, site->library_function));
+}
+
+// The callers, and the call where the source text does not show it. It may be empty.
 static const char *context_of(struct page *page, const struct report_site *site) {
-    const char *text = "";
-    if (site->library_function)
-        text = arena_printf(&page->arena, "%s inside %s", site->api,
-                            name_shorten(&page->arena, site->library_function));
+    const char *text = site->source && report_site_library(site) ? call_of(page, site) : "";
     ptrdiff_t callers = shown_of(page, arrlen(site->callers), max_i64(1, site->telling_callers));
  for (ptrdiff_t i = 0; i < callers; i++) {
         const char *joint = i ? " ← " : *text ? "; called from " : "called from ";
@@ -87,7 +93,7 @@ static void write_sites(struct page *page, const struct report_site *sites) {
         terminal_pad(out, INDENT);
         terminal_print(out, STYLE_PLACE, "%s",
                        terminal_fit_end(&page->arena, site->place.label, out->width - INDENT));
-        const char *code = site->source ? site->source : site->place.stackless ? NULL : site->api;
+        const char *code = site->source ? site->source : call_of(page, site);
         if (code && out->column < out->width - WIDEST_LABEL) {
             terminal_pad(out, (int)max_i64(column, out->column + GUTTER));
             terminal_print(out, STYLE_PLAIN, "%s",

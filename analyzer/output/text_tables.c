@@ -14,6 +14,7 @@ enum {
     INDENT = 2,
     LEAST_REPEATS = 10,     // set-up code makes a call a few times; a loop, more often
     LEAST_LINE_PERCENT = 1, // of idle time
+ LEAST_RANGE_PERCENT = 1, // of the range, in kernels and copies
 };
 
 void text_heading(struct terminal *out, const char *heading, ptrdiff_t shown, ptrdiff_t count) {
@@ -47,11 +48,9 @@ static void line_cell(struct table *table, const struct report_place *place, con
 
 static void add_line(struct table *table, const struct report_site *site) {
     line_cell(table, &site->place, site->via);
-    bool in_library =
-        site->library_function && strcmp(site->library_function, site->place.label) != 0;
-    table_cell(table, "%s",
-               in_library ? name_shorten(&table->arena, site->library_function) : site->api);
-    table_cell(table, "%s", site->work ? site->work : "");
+    const char *library = report_site_library(site);
+    table_cell(table, "%s", library ? name_shorten(&table->arena, library) : site->api);
+    table_cell(table, "%s", site->work ? site->work : library ? site->api : "");
     count_cell(table, site->calls);
     count_cell(table, site->failed_calls);
     time_cell(table, site->call_ns);
@@ -298,18 +297,26 @@ static void write_causes(const struct report *report, struct terminal *out) {
     table_print(&table, out, INDENT);
 }
 
-// A single range mostly repeats the verdict, so one screen has no room for it.
-static void write_ranges(const struct report *report, enum text_detail detail,
-                         struct terminal *out) {
-    ptrdiff_t count = arrlen(report->ranges);
-    if (count < (detail == TEXT_ALL ? 1 : 2))
+// One screen leaves out ranges that neither repeat nor use the GPU: a library's own start-up.
+static bool is_telling(const struct report_range *range) {
+    const struct time_split *time = &range->time;
+    return range->instances >= LEAST_REPEATS || time->window_ns - time->idle_ns > time->window_ns / 100 * LEAST_RANGE_PERCENT;
+}
+
+static void write_ranges(const struct report *report, enum text_detail detail, struct terminal *out) {
+    // A single range mostly repeats the verdict.
+    if (detail == TEXT_BRIEF && arrlen(report->ranges) < 2)
         return;
-    ptrdiff_t shown = detail == TEXT_ALL ? count : min_i64(count, BRIEF_LEDGERS);
+    ptrdiff_t shown = 0;
     struct table table = {.columns = ledger_columns};
-    for (const struct report_range *range = report->ranges; range < report->ranges + shown; range++)
-        add_ledger(&table, range->name, range->instances, &range->time);
-    text_heading(out, arrlen(report->devices) > 1 ? "NVTX ranges, summed over GPUs" : "NVTX ranges",
-                 shown, count);
+    FOR_EACH (range, report->ranges) {
+        if (detail == TEXT_ALL || (shown < BRIEF_LEDGERS && is_telling(range))) {
+            add_ledger(&table, range->name, range->instances, &range->time);
+            shown++;
+        }
+    }
+    if (shown)
+        text_heading(out, arrlen(report->devices) > 1 ? "NVTX ranges, summed over GPUs" : "NVTX ranges", shown, arrlen(report->ranges));
     table_print(&table, out, INDENT);
 }
 

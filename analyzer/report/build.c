@@ -7,6 +7,8 @@
 #include "analyzer/report/site_table.h"
 #include "analyzer/report/timeline.h"
 
+#include <string.h>
+
 // A device can have as many pairs as the square of its sites, and the tail explains nothing.
 enum { MOST_GAP_PAIRS = 32 };
 
@@ -55,10 +57,24 @@ static void add_device(struct report *report, const struct model *model,
     arrput(report->devices, device);
 }
 
+// People know a Python program by its script or module.
+static const char *program_name(const struct model *model, struct arena *arena) {
+    if (strncmp(model->program, "python", strlen("python")) != 0)
+        return *model->program ? model->program : "The program";
+    const char *previous = "";
+    char *rest = arena_copy(arena, model->command);
+    for (const char *word; (word = strtok_r(rest, " '", &rest)) && strcmp(word, "-c") != 0; previous = word) {
+        const char *dot = strrchr(word, '.');
+        if (!strcmp(previous, "-m") || (dot && !strcmp(dot, ".py")))
+            return basename(word);
+    }
+    return model->program;
+}
+
 static void add_process(struct report *report, const struct model *model) {
     struct report_process process = {
         .path = arena_copy(&report->arena, model->path),
-        .program = arena_copy(&report->arena, *model->program ? model->program : "The program"),
+        .program = arena_copy(&report->arena, program_name(model, &report->arena)),
         .command = arena_copy(&report->arena, model->command),
         .host = arena_copy(&report->arena, model->host),
         .pid = model->pid,

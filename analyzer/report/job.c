@@ -197,7 +197,7 @@ static void note_shared_gpus(struct report *report) {
         for (const struct report_device *b = report->devices; b < a; b++)
             if (share_a_gpu(report, a, b)) {
                 report_note(report, "Several processes share a GPU, so one's idle time may be "
-                                    "another's work.");
+                                    "another's work. No fix saves that time, so savings may be overstated.");
                 return;
             }
 }

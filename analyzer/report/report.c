@@ -30,6 +30,11 @@ const struct report_fix *report_best_fix(const struct report_finding *finding) {
     return NULL;
 }
 
+const char *report_site_library(const struct report_site *site) {
+    const char *function = site->library_function;
+    return function && !site->place.stackless && !strstr(site->place.label, function) ? function : NULL;
+}
+
 static int by_idle_time(const void *left, const void *right) {
     const struct report_site *a = left, *b = right;
     if (a->idle_ns != b->idle_ns)

@@ -18,7 +18,7 @@ struct report_options {
 struct report_place {
     const char *label, *file, *function;
     int line;
-    bool stackless; // the label only describes the call, as in an import
+    bool stackless; // the label only describes the call: its stack shows no user code, if it has one
 };
 
 // A site's part of the report's transfers. A host-only trace knows of no pageable ones.
@@ -180,6 +180,9 @@ const char *report_process_name(const struct report_process *process, struct are
 
 // The fix to make: the first that has a saving and no doubt against it. NULL if there is none.
 const struct report_fix *report_best_fix(const struct report_finding *finding);
+
+// The library function that a site calls, unless its label names that already; else NULL.
+const char *report_site_library(const struct report_site *site);
 
 // Orders sites by idle time, then by time in calls.
 void report_sort_sites(struct report *report);

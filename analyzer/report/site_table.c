@@ -111,9 +111,10 @@ struct report_place site_table_place(const struct site_table *table, uint32_t in
         return (struct report_place){.label = "no recorded call", .stackless = true};
     struct arena *arena = &table->report->arena;
     const struct site *site = &table->model->sites[index];
-    return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
+    bool named_by_call = !site->file && !strncmp(site->label, site->api_name, strlen(site->api_name));
+ return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
                                  arena_copy(arena, site->function), site->line,
-                                 site->stack == NONE};
+                                 site->stack == NONE || named_by_call};
 }
 
 const char *site_table_via(const struct site_table *table, uint32_t site) {
@@ -144,7 +145,7 @@ const char *site_table_describe(const struct site_table *table, uint32_t site,
                          shape->kind == OP_COPY ? direction_noun(shape->direction) : "memset",
                          tally && !tally->op_sizes_differ ? op->size_bytes : 0);
     if (tally && tally->kernels_differ)
-        return "several kernels";
+        return "kernels";
     return shape->name ? arena_printf(arena, "kernel %s", name_shorten(arena, shape->name))
                        : "kernel";
 }

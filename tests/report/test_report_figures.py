@@ -171,6 +171,14 @@ def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path, between, ranks
     assert re.search(rf"app.cu:5 ← :21 +cudaMemcpy +64 B upload +{20 * ranks} ", text)
 
 
+@pytest.mark.parametrize("command, name", [("python3 -u 'my work/train.py' data.py", "train.py"),
+                                           ("python3 -m lab.train data.py", "lab.train"),
+                                           ("python3 -c 'import a.py'", "python3")])
+def test_a_python_program_is_named_by_its_script(gapprof, tmp_path, command, name):
+    trace = write_loop(tmp_path / "t", program="python3", command=command)
+    assert gapprof("report", trace).stdout.startswith(f"{name} on ")
+
+
 def test_names_stay_text(gapprof, report, tmp_path):
     name = "a\x1b[2J\x9b\u202e\n%s%n\"</script>"
     with writing(tmp_path / "t", gpu=name, program=name) as trace:
