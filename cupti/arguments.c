@@ -23,12 +23,31 @@ struct decoder {
     bool has_stream;
 };
 
+static void place_members(struct call_form *form, enum layout layout) {
+    size_t count = 0;
+    size_t offset = 0;
+    for (const uint8_t *role = form->api->roles; *role != ROLE_END; role++) {
+        if (*role == ROLE_FAIL_INDEX && layout != LAYOUT_WITH_FAIL_INDEX)
+            continue;
+        size_t alignment = role_layouts[*role].alignment;
+        offset = (offset + alignment - 1) & ~(alignment - 1);
+        if (*role != ROLE_WORD && *role != ROLE_INT && *role != ROLE_DIM3) {
+            form->members[count].role = *role;
+            form->members[count++].offset = (uint8_t)offset;
+        }
+        offset += role_layouts[*role].size_bytes;
+    }
+    form->members[count].role = ROLE_END;
+}
+
 void call_form_init(struct call_form *form, const char *symbol, enum layout layout) {
     form->per_thread = api_plain_name(symbol, form->name);
     form->api = api_find(form->name);
     form->name_id = trace_text_id(form->name);
     form->in_driver = strncmp(form->name, "cuda", strlen("cuda")) != 0;
-    form->layout = layout;
+    form->issues_work = api_issues_work(form->api);
+    form->has_layout = layout != LAYOUT_UNKNOWN;
+    place_members(form, layout);
 }
 
 static void set_kind(struct arguments *out, uint64_t kind) {
@@ -267,18 +286,15 @@ static union value load(const char *member, size_t size_bytes) {
 }
 
 void arguments_decode(const struct call_form *form, const void *params, struct arguments *out) {
-    *out = (struct arguments){.slices = 1};
-    if (!params || form->layout == LAYOUT_UNKNOWN)
+    static const struct arguments blank = {.slices = 1};
+    *out = blank;
+    if (!params || !form->has_layout)
         return;
     struct decoder decoder = {.out = out, .element_bytes = 1};
-    size_t offset = 0;
-    for (const uint8_t *role = form->api->roles; *role != ROLE_END; role++) {
-        if (*role == ROLE_FAIL_INDEX && form->layout != LAYOUT_WITH_FAIL_INDEX)
-            continue;
-        size_t alignment = role_layouts[*role].alignment;
-        offset = (offset + alignment - 1) & ~(alignment - 1);
-        take(&decoder, *role, load((const char *)params + offset, role_layouts[*role].size_bytes));
-        offset += role_layouts[*role].size_bytes;
+    for (int i = 0; form->members[i].role != ROLE_END; i++) {
+        enum api_role role = form->members[i].role;
+        const char *member = (const char *)params + form->members[i].offset;
+        take(&decoder, role, load(member, role_layouts[role].size_bytes));
     }
     finish(&decoder, form);
 }

@@ -15,10 +15,13 @@ enum layout {
 struct call_form {
     const struct api *api;
     uint64_t name_id;
-    enum layout layout;
-    bool in_driver;
-    bool per_thread;         // a null stream stands for the thread's own
-    char name[API_NAME_MAX]; // plain
+    bool in_driver, issues_work;
+    bool per_thread; // a null stream stands for the thread's own
+    bool has_layout;
+    struct {
+        uint8_t role, offset;
+    } members[API_ROLES_MAX]; // those of interest, up to ROLE_END
+    char name[API_NAME_MAX];  // plain
 };
 
 void call_form_init(struct call_form *form, const char *symbol, enum layout layout);

@@ -86,7 +86,7 @@ static void forget_narrow_forms(const struct call_form *wide) {
         return;
     for (struct call_form *form = driver_forms; form < wide; form++)
         if (form->name_id == wide->name_id && !form->per_thread && !wide->per_thread)
-            form->layout = LAYOUT_UNKNOWN;
+            form->has_layout = false;
 }
 
 static CUptiResult enable_domain(CUpti_CallbackDomain domain, struct call_form *forms) {

@@ -60,8 +60,8 @@ if not has_recorder
 endif
 summary('Recorder', 'built with the toolkit in ' + cuda_root)
 
-# These spare each recorded call several indirect jumps.
-recorder_args = ['-ftls-model=initial-exec', '-fno-plt']
+# Each recorded call runs between two long stretches of the driver's code, where every jump counts.
+recorder_args = ['-ftls-model=initial-exec', '-fno-plt'] + (cc.get_id() == 'gcc' ? ['-flto'] : [])
 
 cupti_lib =  static_library('cupti_layer',
   files(

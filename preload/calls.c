@@ -20,26 +20,25 @@ static uint64_t thread_key(int32_t thread_id) {
     return trace_hash(&thread_id, sizeof thread_id, 0);
 }
 
+// Sets every member that the arguments decide. Clearing the whole row first would be slower.
 static void take_arguments(struct open_call *call, const void *params) {
     struct arguments arguments;
     arguments_decode(call->form, params, &arguments);
+    struct trace_call *row = &call->row;
     call->created = arguments.created;
-    call->row = (struct trace_call){
-        .shape = {.api_id = call->form->name_id,
-                  .stream = arguments.stream,
-                  .handle = arguments.handle,
-                  .dst_pitch = arguments.dst_pitch,
-                  .src_pitch = arguments.src_pitch,
-                  .width_bytes = arguments.width_bytes,
-                  .direction = arguments.direction,
-                  .flags = arguments.flags,
-                  .device = -1},
-        .size_bytes = arguments.size_bytes,
-        .dst = arguments.dst,
-        .src = arguments.src,
-    };
-    if (process.hash && call->recorded && call->form->api->action == API_COPY)
-        call->row.content_hash = upload_hash(&arguments);
+    row->shape.api_id = call->form->name_id;
+    row->shape.stream = arguments.stream;
+    row->shape.handle = arguments.handle;
+    row->shape.dst_pitch = arguments.dst_pitch;
+    row->shape.src_pitch = arguments.src_pitch;
+    row->shape.width_bytes = arguments.width_bytes;
+    row->shape.direction = arguments.direction;
+    row->shape.flags = arguments.flags;
+    row->size_bytes = arguments.size_bytes;
+    row->dst = arguments.dst;
+    row->src = arguments.src;
+    bool hashed = process.hash && call->recorded && call->form->api->action == API_COPY;
+    row->content_hash = hashed ? upload_hash(&arguments) : 0;
 }
 
 static void begin_row(struct thread *thread, const void *params) {
@@ -52,12 +51,14 @@ static void begin_row(struct thread *thread, const void *params) {
     ranges_catch_up(thread);
 
     take_arguments(call, params);
+    call->row.id = 0;
+    call->row.shape.device = -1;
     call->row.shape.thread = thread->id;
     call->row.shape.numa_node = thread->numa_node;
     call->row.shape.stack_id =
         stack_capture(&thread->walker, entry_ns - thread->last_end_ns >= RELOAD_NS);
     call->row.off_cpu_ns = off_cpu_ns;
-    if (api_issues_work(call->form->api))
+    if (call->form->issues_work)
         writer_thread_await_trace();
     call->row.start_ns = now_ns();
     call->row.recorder_ns = call->row.start_ns - entry_ns;
@@ -99,7 +100,7 @@ static void enter_inner(struct open_call *call, const struct call_form *form, co
 // Operations carry the id of the driver call that issued them.
 static void link_row(struct open_call *call, const struct call_form *form, uint32_t correlation,
                      int device) {
-    bool issues_work = api_issues_work(form->api) && api_issues_work(call->form->api);
+    bool issues_work = form->issues_work && call->form->issues_work;
     bool first_issuer = issues_work && form->in_driver && !call->linked_to_work;
     if (correlation && (!call->row.id || first_issuer))
         call->row.id = correlation;

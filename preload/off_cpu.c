@@ -2,8 +2,7 @@
 
 #include "trace/clock.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sched.h>
 
 // A reading takes about 0.3 µs, so this keeps its cost near a thousandth.
 #define READING_INTERVAL_NS (200 * MICROSECOND_NS)
@@ -39,7 +38,7 @@ int64_t off_cpu_before_call(struct thread *thread, int64_t entry_ns) {
         return 0;
     int64_t off_ns = take_reading(thread, entry_ns);
     unsigned node = 0;
-    thread->numa_node = syscall(SYS_getcpu, NULL, &node, NULL) == 0 ? (int32_t)node : -1;
+    thread->numa_node = getcpu(NULL, &node) == 0 ? (int32_t)node : -1;
     int64_t between_ns = entry_ns - thread->last_end_ns;
     if (off_ns < 0)
         return 0;

@@ -21,10 +21,14 @@ foreach name : unit_tests
     suite: 'unit')
 endforeach
 
-if has_recorder
-  test('arguments', executable('test_arguments', 'test_arguments.c',
-      objects: libgapprof.extract_objects('readable.c', 'upload_hash.c'),
-      include_directories: root, link_with: [cupti_lib, trace_lib],
-      dependencies: [cuda_headers, cmocka]),
+# The recorder's parts that can be tested outside a traced program.
+recorder_tests = {
+  'arguments': ['readable.c', 'upload_hash.c'],
+  'fork_gate': ['fork_gate.c'],
+}
+foreach name, parts : has_recorder ? recorder_tests : {}
+  test(name, executable('test_' + name, 'test_' + name + '.c',
+      objects: libgapprof.extract_objects(parts), include_directories: root,
+      link_with: [cupti_lib, trace_lib], dependencies: [cuda_headers, cmocka, threads]),
     suite: 'unit')
-endif
+endforeach

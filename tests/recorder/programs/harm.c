@@ -146,7 +146,7 @@ SCENARIO(handle_signals) {
     raise(SIGTERM);
 }
 
-// The signal kills the process if any thread has it unblocked.
+// The signal kills the process if any thread has it unblocked, as the real driver's do.
 SCENARIO(wait_for_signal) {
     sigset_t wanted;
     int signal = 0;
@@ -211,8 +211,9 @@ SCENARIO(fault) {
     sleep_ms(SETTLE_MS);
 }
 
+// The real driver changes errno as it starts, so there some round trips come first.
 SCENARIO(keep_errors) {
-    int value = 0;
+    int value = number ? (int)round_trips(number) : 0;
     errno = EDOM;
     cudaMemcpy(NULL, &value, sizeof value, cudaMemcpyHostToDevice);
     printf("%d %d\n", errno, dlerror() != NULL);
