@@ -53,9 +53,8 @@ struct finish order_before(const struct order *order, const struct step *step) {
 }
 
 void order_add(struct order *order, const struct step *step, double end_ns) {
-    struct device_order *device = step->device == NONE ? NULL : &order->devices[step->device];
-    if (step->joins_streams && device)
-        device->joined = device->all;
+    if (step->joins_streams && step->device != NONE)
+        order->devices[step->device].joined = order->devices[step->device].all;
     if (step->stream == NONE)
         return;
     struct finish *stream = &order->streams[step->stream];
@@ -63,8 +62,9 @@ void order_add(struct order *order, const struct step *step, double end_ns) {
         order->events[step - order->script->steps] = stream_finish(order, step);
     if (step->action == API_STREAM_WAIT_EVENT && step->event != NONE)
         *stream = later(*stream, order->events[step->event]);
-    if (step->engine == ENGINE_NONE || !device)
+    if (step->engine == ENGINE_NONE)
         return;
+    struct device_order *device = &order->devices[step->device];
     *stream = later((struct finish){end_ns, step->cost.give_ns, step->engine}, *stream);
     device->all = later(device->all, *stream);
     struct script_stream kind = order->script->streams[step->stream];

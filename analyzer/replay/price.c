@@ -91,37 +91,59 @@ static struct price price_operation(const struct calibration *calibration, enum 
     return price;
 }
 
+// What the call does up to its wait, half of tracing's work included, is hidden by the wait.
+static void wait_then_stage(const struct calibration *calibration, struct price *price) {
+    double entry_ns = calibration_at(calibration, SUBJECT_UP_PAGEABLE, MEASURE_CALL, 0) -
+                      calibration_at(calibration, SUBJECT_UP_PAGEABLE_ASYNC, MEASURE_CALL, 0);
+    price->blocking = BLOCKS_BEFORE;
+    price->cost.tail_ns = WAKE_NS - (float)fmax(entry_ns, 0);
+    price->tracing.tail_ns = -price->tracing.call_ns / 2;
+}
+
+// The call returns a fixed time after its operation, which starts `lead_ns` into it at the soonest.
+static void return_after(struct price *price, float lead_ns) {
+    price->blocking = BLOCKS_AFTER;
+    price->cost.tail_ns = price->cost.call_ns - lead_ns - price->cost.device_ns;
+    price->cost.lead_ns = lead_ns;
+    price->cost.call_ns = 0;
+    price->cost.give_ns = 0; // the host sees it end before the next operation is issued
+    price->tracing.lead_ns = price->tracing.call_ns;
+}
+
+static struct price price_pageable_upload(const struct calibration *calibration,
+                                          enum subject subject, int64_t size_bytes) {
+    enum subject queued =
+        size_bytes <= INLINED_BYTES ? SUBJECT_UP_PAGEABLE_ASYNC : SUBJECT_UP_PINNED_ASYNC;
+    struct price price = price_operation(calibration, subject, queued, size_bytes);
+    if (calibration_at(calibration, subject, MEASURE_WAITS, size_bytes) <= 0.5)
+        return price;
+    if (subject == SUBJECT_UP_PAGEABLE) {
+        wait_then_stage(calibration, &price);
+        return price;
+    }
+    // An Async one fills the staging buffer while earlier work runs, and only then has to wait.
+    float lead_ns =
+        fminf((float)calibration_at(calibration, subject, MEASURE_CALL, STAGING_BYTES / 2),
+              price.cost.lead_ns);
+    price.cost.device_ns += price.cost.lead_ns - lead_ns;
+    return_after(&price, lead_ns);
+    return price;
+}
+
 static struct price price_copy(const struct calibration *calibration, const struct step *step) {
     bool blocking = !(step->traits & API_ASYNC);
-    enum subject subject = calibration_copy_subject(step->direction, step->memory, blocking);
     bool pageable = step->memory == MEMORY_PAGEABLE;
-    bool inlined =
-        pageable && step->direction == DIRECTION_H2D && step->size_bytes <= INLINED_BYTES;
-    enum subject queued =
-        calibration_copy_subject(step->direction, inlined ? MEMORY_PAGEABLE : MEMORY_PINNED, false);
+    enum subject subject = calibration_copy_subject(step->direction, step->memory, blocking);
+    if (pageable && step->direction == DIRECTION_H2D)
+        return price_pageable_upload(calibration, subject, step->size_bytes);
+    enum subject queued = calibration_copy_subject(step->direction, MEMORY_PINNED, false);
     struct price price = price_operation(calibration, subject, queued, step->size_bytes);
-    if (step->direction == DIRECTION_H2D && pageable) {
-        if (calibration_at(calibration, subject, MEASURE_WAITS, step->size_bytes) > 0.5)
-            price.blocking = BLOCKS_BEFORE;
-        // What the call does up to its wait, half of tracing's work included, is hidden by the
-        // wait.
-        double entry_ns = calibration_at(calibration, subject, MEASURE_CALL, 0) -
-                          calibration_at(calibration, SUBJECT_UP_PAGEABLE_ASYNC, MEASURE_CALL, 0);
-        price.cost.tail_ns = WAKE_NS - (float)fmax(entry_ns, 0);
-        price.tracing.tail_ns = -price.tracing.call_ns / 2;
-    } else if (subject != SUBJECT_ON_DEVICE && (blocking || pageable)) {
-        struct cost submitted = price_operation(calibration, queued, queued, 0).cost;
-        price.blocking = BLOCKS_AFTER;
-        price.cost.tail_ns = price.cost.call_ns - submitted.lead_ns - price.cost.device_ns;
-        price.cost.lead_ns = submitted.lead_ns;
-        price.cost.call_ns = 0;
-        if (step->size_bytes <= FOLLOWING_BYTES)
-            price.cost.take_ns = (float)take_ns(calibration, subject, queued, step->size_bytes,
-                                                price.cost.tail_ns - WAKE_NS);
-        // The host sees it end before the next operation is issued.
-        price.cost.give_ns = 0;
-        price.tracing.lead_ns = price.tracing.call_ns;
-    }
+    if (subject == SUBJECT_ON_DEVICE || !(blocking || pageable))
+        return price;
+    return_after(&price, price_operation(calibration, queued, queued, 0).cost.lead_ns);
+    if (step->size_bytes <= FOLLOWING_BYTES)
+        price.cost.take_ns = (float)take_ns(calibration, subject, queued, step->size_bytes,
+                                            price.cost.tail_ns - WAKE_NS);
     return price;
 }
 

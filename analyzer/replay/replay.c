@@ -43,7 +43,7 @@ static struct cost cost_in(const struct step *step, struct scenario scenario) {
         (float)most(cost.call_ns - tracing * step->tracing.call_ns, cost.call_ns * LEAST_OWN_SHARE);
     cost.lead_ns -= tracing * step->tracing.lead_ns;
     cost.tail_ns -= tracing * step->tracing.tail_ns;
-    cost.device_ns -= (float)fmin(tracing * step->tracing.device_ns, cost.device_ns / 2);
+    cost.device_ns -= fminf(tracing * step->tracing.device_ns, cost.device_ns / 2);
     return cost;
 }
 

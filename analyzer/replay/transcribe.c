@@ -24,7 +24,6 @@ struct scribe {
     struct script *script;
     double between_calls_ns;
     struct index_map *threads, *streams, *events;
-    uint32_t *last_steps; // of each thread
 };
 
 enum engine transcribe_engine(const struct op_shape *shape) {
@@ -45,8 +44,8 @@ struct span transcribe_work(const struct model *model, const struct call *call) 
 static uint32_t local_thread(struct scribe *scribe, uint32_t thread) {
     uint64_t key = thread;
     if (hmgeti(scribe->threads, key) < 0) {
-        hmput(scribe->threads, key, (uint32_t)arrlen(scribe->last_steps));
-        arrput(scribe->last_steps, NONE);
+        hmput(scribe->threads, key, (uint32_t)arrlen(scribe->script->first_steps));
+
         arrput(scribe->script->first_steps, (uint32_t)arrlen(scribe->script->steps));
     }
     return hmget(scribe->threads, key);
@@ -193,10 +192,12 @@ void transcribe(struct script *script, const struct model *model,
     struct scribe scribe = {
         model, script, .between_calls_ns = calibration_value(calibration, SUBJECT_BETWEEN_CALLS)};
     arrsetcap(script->steps, calls.end - calls.first);
+    uint32_t *last_steps = memory_zeroed(calls.end - calls.first, sizeof *last_steps); // by thread
     for (uint32_t index = calls.first; index < calls.end; index++) {
         struct step step = describe(&scribe, index);
-        uint32_t *last = &scribe.last_steps[step.thread];
-        struct step *previous = *last == NONE ? NULL : &script->steps[*last];
+        uint32_t *last = &last_steps[step.thread];
+        bool is_first = script->first_steps[step.thread] == arrlenu(script->steps);
+        struct step *previous = is_first ? NULL : &script->steps[*last];
         set_host_time(&scribe, previous, &step);
         fold_polling(model, previous, &step);
         *last = (uint32_t)arrlen(script->steps);
@@ -207,6 +208,6 @@ void transcribe(struct script *script, const struct model *model,
     hmfree(scribe.threads);
     hmfree(scribe.streams);
     hmfree(scribe.events);
-    arrfree(scribe.last_steps);
+    free(last_steps);
     unwait(script, model, calibration);
 }
