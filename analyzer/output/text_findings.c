@@ -66,14 +66,15 @@ static const char *call_of(struct page *page, const struct report_site *site) {
         return NULL;
     if (!report_site_library(site))
         return site->api;
-    return arena_printf(&page->arena, "%s inside %s", site->api, name_shorten(&page->arena, site->library_function));
+    return arena_printf(&page->arena, "%s inside %s", site->api,
+                        name_shorten(&page->arena, site->library_function));
 }
 
 // The callers, and the call where the source text does not show it. It may be empty.
 static const char *context_of(struct page *page, const struct report_site *site) {
     const char *text = site->source && report_site_library(site) ? call_of(page, site) : "";
     ptrdiff_t callers = shown_of(page, arrlen(site->callers), max_i64(1, site->telling_callers));
- for (ptrdiff_t i = 0; i < callers; i++) {
+    for (ptrdiff_t i = 0; i < callers; i++) {
         const char *joint = i ? " ← " : *text ? "; called from " : "called from ";
         text = arena_printf(&page->arena, "%s%s%s", text, joint, site->callers[i].label);
     }
@@ -83,8 +84,8 @@ static const char *context_of(struct page *page, const struct report_site *site)
 static void write_sites(struct page *page, const struct report_site *sites) {
     struct terminal *out = page->out;
     ptrdiff_t shown = shown_of(page, arrlen(sites), BRIEF_SITES);
- if (shown + 1 == arrlen(sites))
- shown++; // it takes no more room than saying that there is one more
+    if (shown + 1 == arrlen(sites))
+        shown++; // it takes no more room than saying that there is one more
     int label_columns = 0;
     for (const struct report_site *site = sites; site < sites + shown; site++)
         label_columns = (int)max_i64(label_columns, terminal_columns(site->place.label));

@@ -12,9 +12,9 @@ enum { BRIEF_LINES = 6, BRIEF_PAIRS = 4, BRIEF_LEDGERS = 4 };
 
 enum {
     INDENT = 2,
-    LEAST_REPEATS = 10,     // set-up code makes a call a few times; a loop, more often
-    LEAST_LINE_PERCENT = 1, // of idle time
- LEAST_RANGE_PERCENT = 1, // of the range, in kernels and copies
+    LEAST_REPEATS = 10,      // set-up code makes a call a few times; a loop, more often
+    LEAST_LINE_PERCENT = 1,  // of idle time
+    LEAST_RANGE_PERCENT = 1, // of the range, in kernels and copies
 };
 
 void text_heading(struct terminal *out, const char *heading, ptrdiff_t shown, ptrdiff_t count) {
@@ -300,10 +300,12 @@ static void write_causes(const struct report *report, struct terminal *out) {
 // One screen leaves out ranges that neither repeat nor use the GPU: a library's own start-up.
 static bool is_telling(const struct report_range *range) {
     const struct time_split *time = &range->time;
-    return range->instances >= LEAST_REPEATS || time->window_ns - time->idle_ns > time->window_ns / 100 * LEAST_RANGE_PERCENT;
+    return range->instances >= LEAST_REPEATS ||
+           time->window_ns - time->idle_ns > time->window_ns / 100 * LEAST_RANGE_PERCENT;
 }
 
-static void write_ranges(const struct report *report, enum text_detail detail, struct terminal *out) {
+static void write_ranges(const struct report *report, enum text_detail detail,
+                         struct terminal *out) {
     // A single range mostly repeats the verdict.
     if (detail == TEXT_BRIEF && arrlen(report->ranges) < 2)
         return;
@@ -316,7 +318,9 @@ static void write_ranges(const struct report *report, enum text_detail detail, s
         }
     }
     if (shown)
-        text_heading(out, arrlen(report->devices) > 1 ? "NVTX ranges, summed over GPUs" : "NVTX ranges", shown, arrlen(report->ranges));
+        text_heading(out,
+                     arrlen(report->devices) > 1 ? "NVTX ranges, summed over GPUs" : "NVTX ranges",
+                     shown, arrlen(report->ranges));
     table_print(&table, out, INDENT);
 }
 

@@ -63,7 +63,8 @@ static const char *program_name(const struct model *model, struct arena *arena) 
         return *model->program ? model->program : "The program";
     const char *previous = "";
     char *rest = arena_copy(arena, model->command);
-    for (const char *word; (word = strtok_r(rest, " '", &rest)) && strcmp(word, "-c") != 0; previous = word) {
+    for (const char *word; (word = strtok_r(rest, " '", &rest)) && strcmp(word, "-c") != 0;
+         previous = word) {
         const char *dot = strrchr(word, '.');
         if (!strcmp(previous, "-m") || (dot && !strcmp(dot, ".py")))
             return basename(word);

@@ -17,8 +17,11 @@ static void note_failed_calls(struct report *report) {
         if (site->failed_calls > worst->failed_calls)
             worst = site;
     if (worst && worst->failed_calls)
-        report_note(report, "Some calls returned an error, such as %s%s%s.%s", worst->api, worst->place.stackless ? "" : " at ", worst->place.stackless ? "" : worst->place.label,
-                    worst->direction == DIRECTION_UNKNOWN ? "" : " A failed copy is not counted as a transfer.");
+        report_note(
+            report, "Some calls returned an error, such as %s%s%s.%s", worst->api,
+            worst->place.stackless ? "" : " at ", worst->place.stackless ? "" : worst->place.label,
+            worst->direction == DIRECTION_UNKNOWN ? ""
+                                                  : " A failed copy is not counted as a transfer.");
 }
 
 static bool has_savings(const struct report *report) {

@@ -196,8 +196,10 @@ static void note_shared_gpus(struct report *report) {
     FOR_EACH (a, report->devices)
         for (const struct report_device *b = report->devices; b < a; b++)
             if (share_a_gpu(report, a, b)) {
-                report_note(report, "Several processes share a GPU, so one's idle time may be "
-                                    "another's work. No fix saves that time, so savings may be overstated.");
+                report_note(
+                    report,
+                    "Several processes share a GPU, so one's idle time may be "
+                    "another's work. No fix saves that time, so savings may be overstated.");
                 return;
             }
 }

@@ -32,7 +32,8 @@ const struct report_fix *report_best_fix(const struct report_finding *finding) {
 
 const char *report_site_library(const struct report_site *site) {
     const char *function = site->library_function;
-    return function && !site->place.stackless && !strstr(site->place.label, function) ? function : NULL;
+    return function && !site->place.stackless && !strstr(site->place.label, function) ? function
+                                                                                      : NULL;
 }
 
 static int by_idle_time(const void *left, const void *right) {

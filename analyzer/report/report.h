@@ -18,7 +18,8 @@ struct report_options {
 struct report_place {
     const char *label, *file, *function;
     int line;
-    bool stackless; // the label only describes the call: its stack shows no user code, if it has one
+    bool
+        stackless; // the label only describes the call: its stack shows no user code, if it has one
 };
 
 // A site's part of the report's transfers. A host-only trace knows of no pageable ones.

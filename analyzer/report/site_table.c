@@ -111,8 +111,9 @@ struct report_place site_table_place(const struct site_table *table, uint32_t in
         return (struct report_place){.label = "no recorded call", .stackless = true};
     struct arena *arena = &table->report->arena;
     const struct site *site = &table->model->sites[index];
-    bool named_by_call = !site->file && !strncmp(site->label, site->api_name, strlen(site->api_name));
- return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
+    bool named_by_call =
+        !site->file && !strncmp(site->label, site->api_name, strlen(site->api_name));
+    return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
                                  arena_copy(arena, site->function), site->line,
                                  site->stack == NONE || named_by_call};
 }
