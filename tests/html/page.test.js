@@ -264,6 +264,7 @@ onPage(
     assert.equal(await page.locator(".device").count(), 4);
     assert.match(await textOf(page, "#timeline > p"), /rank 2 alone/);
     assert.match(await textOf(page, "output"), / of 6\.2 ms/);
+    assert.match(await textOf(page, "#finding-1"), /from rank 2.*As predicted with merge/s);
   },
 );
 
