@@ -67,6 +67,8 @@ struct figure format_share(int64_t part, int64_t whole) {
     double percent = 100.0 * (double)part / (double)whole;
     if (part > 0 && percent < 0.05)
         return (struct figure){"<0.1%"};
+    if (part < whole && percent >= 99.5)
+        return (struct figure){">99%"};
     struct figure figure;
     snprintf(figure.text, sizeof figure.text, "%.*f%%", part && fabs(percent) < 0.95, percent);
     return figure;

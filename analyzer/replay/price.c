@@ -200,16 +200,22 @@ struct price price_of(struct price_list *prices, const struct step *step) {
     return listed->price;
 }
 
-static float at_speed(float cost_ns, double speed) {
-    return (float)(cost_ns + fmin(cost_ns, FIXED_COST_NS) * (speed - 1));
+// What the host's speed adds to a cost, of which only so much is fixed.
+static float speed_ns(double cost_ns, double speed) {
+    return (float)(fmin(fmax(cost_ns, 0), FIXED_COST_NS) * (speed - 1));
 }
 
 void price_step(struct price_list *prices, const struct script *script, struct step *step) {
     struct price price = price_of(prices, step);
     step->cost = price.cost;
-    step->cost.call_ns = at_speed(price.cost.call_ns, script->speed);
-    step->cost.lead_ns = at_speed(price.cost.lead_ns, script->speed);
-    step->cost.tail_ns = step_is_wait(step) ? WAKE_NS : at_speed(price.cost.tail_ns, script->speed);
+    if (price.blocking == BLOCKS_AFTER && step->engine != ENGINE_NONE) {
+        // About half of the time before the operation is the host's, and the rest the GPU's.
+        step->cost.lead_ns += speed_ns(price.cost.lead_ns / 2, script->speed);
+        step->cost.tail_ns += speed_ns(price.cost.tail_ns - WAKE_NS, script->speed);
+    } else {
+        step->cost.call_ns += speed_ns(price.cost.call_ns, script->speed);
+        step->cost.lead_ns += speed_ns(price.cost.call_ns, script->speed);
+    }
     step->tracing = (struct cost){0};
     step->blocking = price.blocking;
     step->stall_ns = fmaxf(step->stall_ns, 0);

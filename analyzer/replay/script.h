@@ -68,7 +68,7 @@ struct script {
     struct step *steps; // in the order of the trace
     struct script_stream *streams;
     uint32_t *first_steps; // of each thread
-    double speed;          // how much slower its host is than that of the built-in figures
+    double speed;          // multiplies the host's part of new calls' costs
 };
 
 void script_copy(struct script *copy, const struct script *script);

@@ -209,9 +209,10 @@ void unwait(struct script *script, const struct model *model,
         add_runtime_layer(model, calibration, &script->steps[i], &prices[i].tracing);
     }
     struct alignment alignment = align(script, times, prices);
-    // On the calibrated machine, a difference comes from the calls' context and says little of
-    // others.
-    script->speed = calibration->measured ? 1 : alignment.speed;
+    // On the calibrated machine, calls that are slower than the calibration's are so because of
+    // what runs around them, which says little of new calls. Faster ones mean that it met a slow
+    // moment.
+    script->speed = calibration->measured ? fmin(alignment.speed, 1) : alignment.speed;
 
     struct order order;
     order_start(&order, script, arrlenu(model->devices));

@@ -18,11 +18,13 @@ TEST(times_and_sizes_take_the_nearest_unit) {
     assert_string_equal(format_size(1536 << 20).text, "1.5 GB");
 }
 
-TEST(a_small_share_is_not_shown_as_zero) {
+TEST(a_share_is_not_rounded_to_none_or_all) {
     assert_string_equal(format_share(0, 100).text, "0%");
     assert_string_equal(format_share(1, 100000).text, "<0.1%");
     assert_string_equal(format_share(4, 1000).text, "0.4%");
     assert_string_equal(format_share(79, 100).text, "79%");
+    assert_string_equal(format_share(999, 1000).text, ">99%");
+    assert_string_equal(format_share(1000, 1000).text, "100%");
 }
 
 TEST(invalid_bytes_become_question_marks) {
@@ -34,7 +36,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_are_grouped_in_thousands),
         cmocka_unit_test(times_and_sizes_take_the_nearest_unit),
-        cmocka_unit_test(a_small_share_is_not_shown_as_zero),
+        cmocka_unit_test(a_share_is_not_rounded_to_none_or_all),
         cmocka_unit_test(invalid_bytes_become_question_marks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
