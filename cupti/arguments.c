@@ -286,8 +286,7 @@ static union value load(const char *member, size_t size_bytes) {
 }
 
 void arguments_decode(const struct call_form *form, const void *params, struct arguments *out) {
-    static const struct arguments blank = {.slices = 1};
-    *out = blank;
+    *out = (struct arguments){.slices = 1};
     if (!params || !form->has_layout)
         return;
     struct decoder decoder = {.out = out, .element_bytes = 1};

@@ -61,7 +61,7 @@ endif
 summary('Recorder', 'built with the toolkit in ' + cuda_root)
 
 # Each recorded call runs between two long stretches of the driver's code, where every jump counts.
-recorder_args = ['-ftls-model=initial-exec', '-fno-plt'] + (cc.get_id() == 'gcc' ? ['-flto'] : [])
+recorder_args = ['-ftls-model=initial-exec', '-fno-plt'] + (cc.get_id() == 'gcc' ? ['-flto=auto'] : [])
 
 cupti_lib =  static_library('cupti_layer',
   files(
