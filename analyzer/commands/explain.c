@@ -76,10 +76,15 @@ static bool run_explain(const struct arguments *arguments, struct error *error) 
     char **lines = read_lines(&arena);
     struct terminal out = terminal_on(stdout);
     bool ok = true;
-    if (arguments->operands)
-        ok = explain(lines, arena_copy(&arena, arguments->operands[0]), &out, error);
-    else
+    if (!arguments->operands)
         list_topics(lines, &out);
+    // A report writes fixes that go together as graph+pin.
+    for (char *topics = arguments->operands ? arena_copy(&arena, arguments->operands[0]) : NULL;
+         topics && ok;) {
+        ok = explain(lines, strsep(&topics, "+"), &out, error);
+        if (ok && topics)
+            terminal_newline(&out);
+    }
     arrfree(lines);
     arena_release(&arena);
     return ok;

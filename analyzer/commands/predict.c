@@ -4,6 +4,7 @@
 #include "analyzer/commands/inputs.h"
 #include "analyzer/commands/spelling.h"
 #include "analyzer/output/prediction_output.h"
+#include "analyzer/rules/rule.h"
 
 static bool choose_fix(struct prediction *prediction, const char *name, const char *place,
                        struct error *error) {
@@ -15,6 +16,11 @@ static bool choose_fix(struct prediction *prediction, const char *name, const ch
         }
         spelling_offer(&spelling, fixes[fix]->name);
     }
+    for (size_t i = 0; i < rule_count; i++)
+        if (!strcasecmp(name, rules[i]->name))
+            return error_set(error, STATUS_BAD_INPUT,
+                             "%s is a rule, not a fix; gapprof explain %s names its fixes",
+                             rules[i]->name, rules[i]->name);
     if (spelling.nearest)
         return error_set(error, STATUS_BAD_INPUT, "there is no fix '%s'; did you mean %s?", name,
                          spelling.nearest);
@@ -22,15 +28,15 @@ static bool choose_fix(struct prediction *prediction, const char *name, const ch
                      name);
 }
 
-// FIX[,FIX…][@PLACE]
+// FIX[,FIX…][@PLACE], or with + between the fixes as in a report.
 static bool choose_fixes(struct prediction *prediction, const struct arguments *arguments,
                          struct error *error) {
     FOR_EACH_GIVEN (given, arguments, "fix") {
         char *place = arena_copy(&prediction->arena, given->value);
         char *names = strsep(&place, "@");
         while (names) {
-            const char *name = strsep(&names, ",");
-            if (!choose_fix(prediction, name + strspn(name, " "), place, error))
+            const char *name = strsep(&names, ",+ ");
+            if (*name && !choose_fix(prediction, name, place, error))
                 return false;
         }
     }

@@ -1,20 +1,25 @@
 #include "analyzer/fixes/address_range.h"
 
 #include "analyzer/base/memory.h"
+#include "analyzer/base/order.h"
 
-enum { PAGE_BYTES = 4096 };
+enum {
+    PAGE_BYTES = 4096,
+    // A loop comes back to the same few buffers, so most ranges join one of the latest.
+    RECENT_RANGES = 8,
+};
 
 static int by_start(const void *a, const void *b) {
     return COMPARE(((const struct address_range *)a)->start,
                    ((const struct address_range *)b)->start);
 }
 
-void address_set_tidy(struct address_range **set) {
+static void join(struct address_range **set, uint64_t apart_bytes) {
     SORT(*set, by_start);
     size_t kept = 0;
     FOR_EACH (range, *set) {
         struct address_range *last = kept ? &(*set)[kept - 1] : NULL;
-        if (!last || range->start > last->end + PAGE_BYTES)
+        if (!last || (range->start > last->end && range->start - last->end > apart_bytes))
             (*set)[kept++] = *range;
         else if (range->end > last->end)
             last->end = range->end;
@@ -22,27 +27,42 @@ void address_set_tidy(struct address_range **set) {
     arrsetlen(*set, kept);
 }
 
+void address_set_tidy(struct address_range **set) {
+    join(set, 0);
+}
+
+void address_set_join_pages(struct address_range **set) {
+    join(set, PAGE_BYTES);
+}
+
 void address_set_add(struct address_range **set, struct address_range range) {
-    struct address_range *last = arrlen(*set) ? &arrlast(*set) : NULL;
-    if (last && range.start >= last->start && range.start <= last->end) {
-        last->end = range.end > last->end ? range.end : last->end;
-        return;
+    size_t count = arrlenu(*set);
+    for (size_t back = 1; back <= count && back <= RECENT_RANGES; back++) {
+        struct address_range *known = &(*set)[count - back];
+        if (range.start >= known->start && range.start <= known->end) {
+            known->end = range.end > known->end ? range.end : known->end;
+            return;
+        }
     }
-    if (last && arrlenu(*set) == arrcap(*set)) {
+    if (count > 0 && count == arrcap(*set)) {
         address_set_tidy(set);
         arrsetcap(*set, 2 * arrlenu(*set));
     }
     arrput(*set, range);
 }
 
-static int against_range(const void *key, const void *item) {
-    uint64_t address = *(const uint64_t *)key;
-    const struct address_range *range = item;
-    return address < range->start ? -1 : address >= range->end;
+static const struct address_range *first_ending_after(const struct address_range *set,
+                                                      uint64_t address) {
+    size_t found = PARTITION_POINT(at, arrlenu(set), set[at].end <= address);
+    return found < arrlenu(set) ? &set[found] : NULL;
 }
 
 bool address_set_holds(const struct address_range *set, struct address_range range) {
-    const struct address_range *found =
-        set ? bsearch(&range.start, set, arrlenu(set), sizeof *set, against_range) : NULL;
-    return found && range.end <= found->end;
+    const struct address_range *found = first_ending_after(set, range.start);
+    return found && found->start <= range.start && range.end <= found->end;
+}
+
+bool address_set_meets(const struct address_range *set, struct address_range range) {
+    const struct address_range *found = first_ending_after(set, range.start);
+    return found && found->start < range.end;
 }

@@ -19,8 +19,12 @@ static inline bool address_ranges_overlap(struct address_range a, struct address
 // Keeps the set small however often the same ranges are added. It need not stay in order.
 void address_set_add(struct address_range **set, struct address_range range);
 
-// Sorts the set, and joins ranges that share a page or lie in neighbouring ones.
+// Sorts the set, and joins ranges that touch.
 void address_set_tidy(struct address_range **set);
 
-// The set is tidy.
+// The same, also joining ranges that are less than a page apart, as pinning would.
+void address_set_join_pages(struct address_range **set);
+
+// Whether one of a tidy set's ranges covers all of this one, or any of them a part.
 bool address_set_holds(const struct address_range *set, struct address_range range);
+bool address_set_meets(const struct address_range *set, struct address_range range);

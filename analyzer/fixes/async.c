@@ -40,6 +40,7 @@ const struct fix fix_async = {
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "the Async call, on the kernels' stream",
+            [WORDS_LIBRARY] = "the library's Async form, or cudaMemcpyAsync in its place",
             [DIALECT_PYTORCH] = "non_blocking=True",
             [DIALECT_CUPY] = "set() or get(blocking=False) with a stream",
             [DIALECT_OPENACC] = "async on the update and the compute construct, then wait"},

@@ -1,5 +1,6 @@
 #include "analyzer/fixes/buffers.h"
 
+#include "analyzer/fixes/recycling.h"
 #include "analyzer/fixes/repeats.h"
 
 // Made-up addresses for an import's sites lie this far apart, beyond any real ones.
@@ -29,6 +30,18 @@ static void add_pageable(struct buffers *buffers, const struct model *model,
     address_set_add(&buffers->pageable[shape->site], range);
 }
 
+static void add_device_sides(struct buffers *buffers, const struct model *model,
+                             const struct call *call) {
+    const struct call_shape *shape = shape_of_call(model, call);
+    enum api_action action = shape->api->action;
+    if (action != API_COPY && action != API_MEMSET)
+        return;
+    if (call->src && shape->direction != DIRECTION_H2D)
+        address_set_add(&buffers->fetched, buffers_side(model, call, false));
+    if (call->dst && shape->direction != DIRECTION_D2H)
+        address_set_add(&buffers->filled, buffers_side(model, call, true));
+}
+
 static int by_address(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
@@ -42,13 +55,9 @@ static bool has_uncopied_pinned(const struct model *model, const struct address_
             address_set_add(&copied, buffers_side(model, call, shape->direction == DIRECTION_D2H));
     }
     address_set_tidy(&copied);
-    const struct address_range *next = copied;
     bool found = false;
-    FOR_EACH (range, pinned) {
-        while (next && next < copied + arrlen(copied) && next->end <= range->start)
-            next++;
-        found |= !next || next == copied + arrlen(copied) || next->start >= range->end;
-    }
+    FOR_EACH (range, pinned)
+        found |= !address_set_meets(copied, *range);
     arrfree(copied);
     return found;
 }
@@ -64,24 +73,31 @@ static void gather_allocations(struct buffers *buffers, const struct model *mode
             continue;
         arrput(buffers->allocations, call->dst);
         if (action == API_ALLOC_HOST || action == API_REGISTER)
-            address_set_add(&pinned, address_range_of(call->dst, call->size_bytes));
+            arrput(pinned, address_range_of(call->dst, call->size_bytes));
     }
     SORT(buffers->allocations, by_address);
-    address_set_tidy(&pinned);
+
     buffers->host_visible |= pinned && has_uncopied_pinned(model, pinned);
     arrfree(pinned);
 }
 
 void buffers_gather(struct buffers *buffers, const struct model *model,
                     const struct call_run *runs) {
-    *buffers =
-        (struct buffers){.site_count = arrlenu(model->sites), .repeats = repeats_find(model)};
-    buffers->pageable = memory_zeroed(buffers->site_count, sizeof(struct address_range *));
+    *buffers = (struct buffers){
+        .pageable = memory_zeroed(arrlenu(model->sites), sizeof(struct address_range *)),
+        .site_count = arrlenu(model->sites),
+        .recycled = recycling_find(model),
+        .repeats = repeats_find(model),
+    };
     FOR_EACH (run, runs)
-        for (uint32_t call = run->first; call < run->end; call++)
+        for (uint32_t call = run->first; call < run->end; call++) {
             add_pageable(buffers, model, &model->calls[call]);
+            add_device_sides(buffers, model, &model->calls[call]);
+        }
     for (size_t site = 0; site < buffers->site_count; site++)
-        address_set_tidy(&buffers->pageable[site]);
+        address_set_join_pages(&buffers->pageable[site]);
+    address_set_tidy(&buffers->fetched);
+    address_set_tidy(&buffers->filled);
     gather_allocations(buffers, model);
 }
 
@@ -89,6 +105,9 @@ void buffers_release(struct buffers *buffers) {
     for (size_t site = 0; site < buffers->site_count; site++)
         arrfree(buffers->pageable[site]);
     free(buffers->pageable);
+    arrfree(buffers->fetched);
+    arrfree(buffers->filled);
+    free(buffers->recycled);
     arrfree(buffers->allocations);
     free(buffers->repeats);
 }
@@ -105,6 +124,6 @@ struct address_range *buffers_of_sites(const struct buffers *buffers, const bool
         if (!sites || sites[site])
             FOR_EACH (range, buffers->pageable[site])
                 arrput(set, *range);
-    address_set_tidy(&set);
+    address_set_join_pages(&set);
     return set;
 }

@@ -9,6 +9,9 @@ struct buffers {
     // is taken to have one buffer of its own.
     struct address_range **pageable;
     size_t site_count;
+    // Device memory that the window's copies read, and that its copies and memsets write.
+    struct address_range *fetched, *filled;
+    uint32_t *recycled;    // see recycling.h
     uint64_t *allocations; // where each starts, in order: one copy cannot span two
     bool *repeats;         // beside the calls: uploads that `hoist` may remove; NULL without hashes
     bool host_visible;     // kernels may write memory that the host reads without a copy

@@ -13,6 +13,9 @@ enum {
     MOST_KERNELS = 3,
 };
 
+// A grid that fills less of the GPU is not held up by its size, so its pieces are no shorter.
+static const float LEAST_OCCUPANCY = 0.25F;
+
 static bool is_large_pinned(const struct step *copy) {
     return copy->size_bytes >= LEAST_BYTES && copy->memory == MEMORY_PINNED && !copy->strided;
 }
@@ -45,6 +48,20 @@ static double pipeline_ns(const struct rewrite *rewrite, const struct step *step
            PIECES;
 }
 
+static const char *doubt_about(const struct rewrite *rewrite, struct step **row) {
+    const struct step *longest = NULL;
+    FOR_EACH (step, row)
+        if (step_is_kernel(*step) &&
+            (!longest || (*step)->cost.device_ns > longest->cost.device_ns))
+            longest = *step;
+    if (longest && site_in_library(&rewrite->model->sites[longest->site]))
+        return "the kernel is a library's, and may need all of the data at once";
+    if (longest && longest->share < LEAST_OCCUPANCY)
+        return "the kernel's grid is far from filling the GPU, so a piece may take as long as the "
+               "whole";
+    return NULL;
+}
+
 static void chunk_row(struct rewrite *rewrite, struct step **row) {
     double stage_ns[ENGINE_COUNT] = {0};
     int kernels = 0;
@@ -56,7 +73,7 @@ static void chunk_row(struct rewrite *rewrite, struct step **row) {
     }
     if (kernels == 0 || kernels > MOST_KERNELS || stage_ns[ENGINE_UP] + stage_ns[ENGINE_DOWN] == 0)
         return;
-    rewrite_note(rewrite, row, arrlenu(row), NULL);
+    rewrite_note(rewrite, row, arrlenu(row), doubt_about(rewrite, row));
     struct step *pipeline = arrlast(row);
     struct step *wait = script_paired_wait(rewrite->script, pipeline);
     bool holds_host = pipeline->blocking == BLOCKS_AFTER || wait;
@@ -81,11 +98,11 @@ static void apply(struct rewrite *rewrite) {
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    (void)direction;
+    (void)tally, (void)direction;
     return arena_printf(
         arena,
-        "move the %s in %d pieces, each with its part of the kernel and enough to fill the link",
-        format_size(llround(tally.size_bytes / tally.groups)).text, PIECES);
+        "cut the copies and the kernel into %d pieces, each still large enough to fill the link",
+        PIECES);
 }
 
 const struct fix fix_chunk = {
@@ -93,7 +110,7 @@ const struct fix fix_chunk = {
     .restructures = true,
     .apply = apply,
     .describe = describe,
-    .how = {[DIALECT_RUNTIME] = "Async copies, with the pieces on several streams",
+    .how = {[DIALECT_RUNTIME] = "Async copies on several streams",
             [DIALECT_CUPY] = "slices of the array on several streams",
             [DIALECT_OPENACC] = "update and compute each section with its own async queue"},
     .condition = "the kernel can work on one piece without the others",

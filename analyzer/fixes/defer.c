@@ -56,8 +56,11 @@ static void apply(struct rewrite *rewrite) {
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)direction;
-    return arena_printf(arena, "fetch the %s once in %d passes, which leaves 1%% of these waits",
-                        format_size(llround(tally.size_bytes / tally.steps)).text, BATCH_PASSES);
+    struct figure size = format_size(llround(tally.size_bytes / tally.steps));
+    if (tally.steps < BATCH_PASSES)
+        return arena_printf(arena, "fetch the %s results together, after the loop", size.text);
+    return arena_printf(arena, "fetch the %s results %d at a time, which leaves 1%% of the waits",
+                        size.text, BATCH_PASSES);
 }
 
 const struct fix fix_defer = {
@@ -65,6 +68,8 @@ const struct fix fix_defer = {
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "let the kernel write each result to a slot of its own",
+            [WORDS_LIBRARY] = "have the library leave each on the device, as "
+                              "CUBLAS_POINTER_MODE_DEVICE or cub::DeviceReduce do",
             [DIALECT_PYTORCH] =
                 "keep it on the GPU, as in total += loss.detach(), and call .item() later",
             [DIALECT_CUPY] = "keep it in a CuPy array, and call .get() or float() later",

@@ -2,26 +2,29 @@
 // question.
 #include "analyzer/fixes/fix.h"
 
-// What a thread has issued since it last waited.
-struct pending {
-    const struct step *download, *pinned_upload;
-    uint32_t stream;
-    bool several_streams, callback;
+// Host memory that a stream's work may still be using.
+struct exposure {
+    uint32_t key; // the stream
+    uint32_t device;
+    bool download;
 };
 
-static void follow(struct pending *pending, const struct step *step) {
-    if (step->blocking == BLOCKS_AFTER && !pending->several_streams)
-        *pending = (struct pending){.stream = NONE};
-    pending->callback |= step->action == API_HOST_FUNCTION;
-    if (step->engine == ENGINE_NONE || step->blocking == BLOCKS_AFTER)
-        return;
-    pending->several_streams |= pending->stream != NONE && pending->stream != step->stream;
-    pending->stream = step->stream;
-    if (step_is_download(step))
-        pending->download = step;
-    else if (step_is_upload(step) && step->memory != MEMORY_PAGEABLE)
-        pending->pinned_upload = step;
-}
+// What a thread has issued and not yet waited for.
+struct pending {
+    struct exposure *exposures; // a map
+    uint32_t stream;            // of the latest work since any wait, or NONE
+    bool several_streams;
+};
+
+enum outcome { OUTCOME_NEEDED, OUTCOME_NARROWED, OUTCOME_DROPPED };
+
+struct judgement {
+    struct step *wait;
+    enum outcome outcome;
+    uint32_t stream; // that it narrows to
+    bool joins_streams;
+    const char *doubt;
+};
 
 static bool holds_host_copies(const struct model *model, const struct step *step) {
     for (uint32_t op = model->calls[step->call].first_op; op != NONE;
@@ -33,55 +36,142 @@ static bool holds_host_copies(const struct model *model, const struct step *step
     return false;
 }
 
-static void drop_wait(struct rewrite *rewrite, struct step *wait, const struct pending *pending) {
-    if (pending->download) {
-        if (wait->action == API_WAIT_DEVICE && pending->several_streams &&
-            rewrite_takes(rewrite, wait, NULL)) {
-            wait->action = API_WAIT_STREAM;
-            wait->stream = pending->download->stream;
-            wait->changed = true;
-        }
-        return;
+static bool uses_host_memory(const struct model *model, const struct step *step) {
+    if (step->action == API_GRAPH_LAUNCH || (step->traits & API_BATCH))
+        return holds_host_copies(model, step);
+    return step->action == API_HOST_FUNCTION || step_is_download(step) ||
+           (step_is_upload(step) && step->memory != MEMORY_PAGEABLE);
+}
+
+static void issue(struct pending *pending, const struct model *model, const struct step *step) {
+    if (uses_host_memory(model, step)) {
+        bool download = step_is_download(step) || hmgets(pending->exposures, step->stream).download;
+        hmputs(pending->exposures, ((struct exposure){step->stream, step->device, download}));
     }
-    const char *doubt = NULL;
-    if (pending->pinned_upload || pending->callback)
-        doubt = "Async work on host memory is under way, and the wait may be what protects it";
-    else if (rewrite->buffers->host_visible)
-        doubt = "the program has mapped or managed memory, which the host may read after the wait";
-    if (!rewrite_takes(rewrite, wait, doubt))
+    if (step->engine == ENGINE_NONE)
         return;
+    pending->several_streams |= pending->stream != NONE && pending->stream != step->stream;
+    pending->stream = step->stream;
+}
+
+// After a wait or a blocking copy, only the streams that it covered are done with host memory.
+static void drain(struct pending *pending, const struct script *script, const struct step *step) {
+    uint32_t stream = step->event != NONE ? script->steps[step->event].stream : step->stream;
+    if (stream != NONE && !script->streams[stream].legacy) {
+        (void)hmdel(pending->exposures, stream);
+    } else {
+        for (ptrdiff_t i = hmlen(pending->exposures) - 1; i >= 0; i--) {
+            struct exposure exposure = pending->exposures[i];
+            bool exempt = stream != NONE && exposure.key != NONE &&
+                          script->streams[exposure.key].non_blocking;
+            if (!exempt && (step->device == NONE || step->device == exposure.device))
+                (void)hmdel(pending->exposures, exposure.key);
+        }
+    }
+    pending->stream = NONE;
+    pending->several_streams = false;
+}
+
+static bool wakes_another_thread(const struct script *script, const struct step *wait) {
+    const struct step *after = wait + 1;
+    return after < script->steps + arrlen(script->steps) && after->woken_by != NONE &&
+           after != &script->steps[script->first_steps[after->thread]];
+}
+
+static const char *doubt_about(const struct rewrite *rewrite, const struct step *wait,
+                               bool exposed) {
+    const struct step *next = script_next(rewrite->script, wait);
+    if (exposed)
+        return "Async work on host memory is under way, and the wait may be what protects it";
+    if (rewrite->buffers->host_visible)
+        return "the program has mapped or managed memory, which the host may read after the wait";
+    if (wakes_another_thread(rewrite->script, wait))
+        return "another thread goes on after each wait, and may need the result";
+    if (next && next->engine != ENGINE_NONE && wait->device != NONE && next->device != wait->device)
+        return "the next work runs on another GPU, and may need the result";
+    return NULL;
+}
+
+static struct judgement judge(const struct rewrite *rewrite, struct step *wait,
+                              const struct pending *pending) {
+    struct judgement judgement = {.wait = wait, .outcome = OUTCOME_NEEDED};
+    ptrdiff_t downloads = 0;
+    for (ptrdiff_t i = 0; i < hmlen(pending->exposures) && downloads < 2; i++)
+        if (pending->exposures[i].download) {
+            judgement.stream = pending->exposures[i].key;
+            downloads++;
+        }
+    if (downloads == 0)
+        judgement.outcome = OUTCOME_DROPPED;
+    else if (downloads == 1 && wait->action == API_WAIT_DEVICE && pending->several_streams)
+        judgement.outcome = OUTCOME_NARROWED;
+    judgement.doubt = doubt_about(rewrite, wait, hmlen(pending->exposures) > downloads);
     // What ran on other streams may be needed next, so that order stays, on the device.
     const struct step *next = script_next(rewrite->script, wait);
-    step_remove(wait);
-    wait->joins_streams = pending->several_streams || (next && next->stream != pending->stream);
+    judgement.joins_streams = pending->several_streams || (next && next->stream != pending->stream);
+    return judgement;
+}
+
+static void judge_thread(const struct rewrite *rewrite, uint32_t thread,
+                         struct judgement **judgements) {
+    const struct script *script = rewrite->script;
+    struct pending pending = {.stream = NONE};
+    for (struct step *step = script_first(script, thread); step;
+         step = rewrite_next(rewrite, step)) {
+        // With nothing of its own pending, a thread is waiting for another's work, or for none.
+        bool has_work = pending.stream != NONE;
+        if (step_is_wait(step) && step->action != API_WAIT_EVENT && has_work &&
+            rewrite_wants(rewrite, &step, 1))
+            arrput(*judgements, judge(rewrite, step, &pending));
+        if (step_is_wait(step) || step->blocking == BLOCKS_AFTER ||
+            (step_is_copy(step) && script_paired_wait(script, step)))
+            drain(&pending, script, step);
+        else
+            issue(&pending, rewrite->model, step);
+    }
+    hmfree(pending.exposures);
+}
+
+static void carry_out(struct rewrite *rewrite, struct judgement judgement) {
+    struct step *wait = judgement.wait;
+    rewrite_note(rewrite, &wait, 1, judgement.doubt);
+    if (judgement.outcome == OUTCOME_DROPPED) {
+        step_remove(wait);
+        wait->joins_streams = judgement.joins_streams;
+        return;
+    }
+    if (rewrite->survey)
+        rewrite->survey->sites[wait->site].narrowed_steps += rewrite->weight;
+    wait->action = API_WAIT_STREAM;
+    wait->stream = judgement.stream;
+    wait->changed = true;
 }
 
 static void apply(struct rewrite *rewrite) {
-    for (uint32_t thread = 0; thread < arrlenu(rewrite->script->first_steps); thread++) {
-        struct pending pending = {.stream = NONE};
-        for (struct step *step = script_first(rewrite->script, thread); step;
-             step = rewrite_next(rewrite, step)) {
-            if (step_is_wait(step)) {
-                // With nothing of its own pending, a thread is waiting for another's work, or for
-                // none.
-                if (pending.stream != NONE && step->action != API_WAIT_EVENT)
-                    drop_wait(rewrite, step, &pending);
-                pending = (struct pending){.stream = NONE};
-            } else if (step_is_copy(step) && script_paired_wait(rewrite->script, step)) {
-                pending = (struct pending){.stream = NONE};
-            } else {
-                follow(&pending, step);
-                pending.callback |=
-                    (step->action == API_GRAPH_LAUNCH || (step->traits & API_BATCH)) &&
-                    holds_host_copies(rewrite->model, step);
-            }
-        }
+    struct judgement *judgements = NULL;
+    for (uint32_t thread = 0; thread < arrlenu(rewrite->script->first_steps); thread++)
+        judge_thread(rewrite, thread, &judgements);
+    FOR_EACH (judgement, judgements)
+        if (judgement->outcome == OUTCOME_NEEDED)
+            hmputs(rewrite->seen, ((struct seen){judgement->wait->site}));
+    FOR_EACH (judgement, judgements) {
+        uint64_t site = judgement->wait->site;
+        if (hmgeti(rewrite->seen, site) >= 0)
+            judgement->doubt =
+                "some of the waits at this line collect a download, and have to stay";
+        if (judgement->outcome != OUTCOME_NEEDED)
+            carry_out(rewrite, *judgement);
     }
+    arrfree(judgements);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    (void)arena, (void)tally, (void)direction;
-    return "remove the wait, or wait only for the stream whose result is needed";
+    (void)arena, (void)direction;
+    if (tally.narrowed_steps == 0)
+        return "remove the wait";
+    return tally.narrowed_steps >= tally.steps
+               ? "wait only for the stream with the download, not for the device"
+               : "remove the wait; after a download, wait only for that stream";
 }
 
 const struct fix fix_drop = {
@@ -89,6 +179,8 @@ const struct fix fix_drop = {
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "",
+            [WORDS_LIBRARY] = "it is inside a library, so use a form that does not wait, such as "
+                              "thrust::cuda::par_nosync",
             [DIALECT_PYTORCH] = "no torch.cuda.synchronize() in the loop",
             [DIALECT_CUPY] = "no synchronize() in the loop",
             [DIALECT_JAX] = "no block_until_ready() in the loop",

@@ -6,6 +6,20 @@
 // A trace and a calibration differ this much for no reason in the copy itself.
 static const double NOISE_FACTOR = 1.5;
 static const double NOISE_NS = 5000;
+// Wide rows add less than this share to a copy, which is within what two timings differ.
+static const double ROWS_SHARE = 0.1;
+// The built-in figures are of a fast link, and another machine's can be this much slower.
+static const double OTHER_LINK_FACTOR = 8;
+
+// Whether the rows, and not staging or the link, are why the copy is slower than a flat one.
+static bool rows_are_to_blame(const struct rewrite *rewrite, const struct step *copy,
+                              const struct step *flat) {
+    bool rows_show =
+        rewrite_stride_ns(rewrite, copy) > NOISE_NS + ROWS_SHARE * flat->cost.device_ns;
+    bool nothing_else = rewrite->prices->calibration->measured && copy->memory != MEMORY_PAGEABLE;
+    double factor = rows_show || nothing_else ? NOISE_FACTOR : OTHER_LINK_FACTOR;
+    return price_alone_ns(copy) > factor * price_alone_ns(flat) + NOISE_NS;
+}
 
 static void apply(struct rewrite *rewrite) {
     FOR_EACH_STEP (copy, rewrite->script) {
@@ -14,14 +28,12 @@ static void apply(struct rewrite *rewrite) {
             continue;
         struct step flat = *copy;
         rewrite_price(rewrite, &flat);
-        double saved_ns = rewrite_stride_ns(rewrite, copy);
-        // A large pageable copy is slow for reasons of its own, so there the rows must show too.
-        bool explained = copy->memory != MEMORY_PAGEABLE || saved_ns > NOISE_NS || !copy->dst;
-        if (explained && price_alone_ns(copy) > NOISE_FACTOR * price_alone_ns(&flat) + NOISE_NS)
+        if (rows_are_to_blame(rewrite, copy, &flat))
             *copy = flat;
         else
             copy->cost.device_ns -=
-                (float)fmin(saved_ns, fmax(copy->cost.device_ns - flat.cost.device_ns, 0));
+                (float)fmin(rewrite_stride_ns(rewrite, copy),
+                            fmax(copy->cost.device_ns - flat.cost.device_ns, 0));
         copy->strided = false;
         copy->changed = true;
     }

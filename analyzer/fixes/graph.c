@@ -11,16 +11,49 @@ enum {
     MOST_NODES = 256,
 };
 
+// A framework's copy and its wait are one call to the user, and a capture allows no wait.
+static bool is_capturable(const struct rewrite *rewrite, const struct step *step) {
+    if (!step_is_copy(step))
+        return step_is_kernel(step) || (step->action == API_MEMSET && step->engine != ENGINE_NONE);
+    bool in_framework = rewrite->model->sites[step->site].dialect > DIALECT_DRIVER;
+    return step->memory != MEMORY_PAGEABLE && step->blocking == BLOCKS_NOT &&
+           !(in_framework && script_paired_wait(rewrite->script, step));
+}
+
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
-    bool capturable =
-        step_is_kernel(next) || (next->action == API_MEMSET && next->engine != ENGINE_NONE) ||
-        (step_is_copy(next) && next->memory != MEMORY_PAGEABLE && next->blocking == BLOCKS_NOT);
+    bool capturable = is_capturable(rewrite, next);
     if (!capturable || arrlen(row) == 0)
         return capturable;
     const struct step *last = arrlast(row);
     bool waited = step_is_copy(last) && script_paired_wait(rewrite->script, last);
-    return next->stream == last->stream && !waited && !next->slept && !next->collects &&
-           next->woken_by == NONE;
+    return next->stream == last->stream && !waited && !step_follows_pause(next) && !next->collects;
+}
+
+// Remembers the value, and says whether it is new.
+static bool is_new(struct rewrite *rewrite, uint64_t key) {
+    if (hmgeti(rewrite->seen, key) >= 0)
+        return false;
+    hmputs(rewrite->seen, ((struct seen){key}));
+    return true;
+}
+
+// A trace has no kernel's arguments, but it has grids, and copies' addresses and sizes.
+static const char *doubt_about(struct rewrite *rewrite, struct step **nodes, size_t count) {
+    const struct model *model = rewrite->model;
+    uint64_t lines = 0;
+    uint64_t details = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct step *node = nodes[i];
+        uint32_t op = model->calls[node->call].first_op;
+        uint64_t facts[] = {model->ops[op].shape, node->dst, node->src, (uint64_t)node->size_bytes};
+        lines = trace_hash(&node->site, sizeof node->site, lines);
+        details = trace_hash(facts, sizeof facts, details);
+    }
+    bool new_lines = is_new(rewrite, lines);
+    return is_new(rewrite, details) && !new_lines
+               ? "grids, addresses or sizes change from pass to pass, and a graph repeats those "
+                 "that it captured"
+               : NULL;
 }
 
 // A whole number of the row's shortest period, or the most nodes if it has none.
@@ -49,7 +82,8 @@ static double copies_ns(const struct calibration *calibration, enum measure meas
 
 static void make_graph(struct rewrite *rewrite, struct step **nodes, size_t count) {
     const struct calibration *calibration = rewrite->prices->calibration;
-    rewrite_note(rewrite, nodes, count, NULL);
+    rewrite_note(rewrite, nodes, count,
+                 rewrite->survey ? doubt_about(rewrite, nodes, count) : NULL);
     struct step empty = {.action = API_KERNEL, .engine = ENGINE_COMPUTE};
     double least_ns = price_of(rewrite->prices, &empty).cost.device_ns;
     double work_ns = 0; // beyond that of as many empty kernels
@@ -84,7 +118,7 @@ static void apply(struct rewrite *rewrite) {
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)direction;
-    return arena_printf(arena, "launch the %s calls that come in a row as one graph",
+    return arena_printf(arena, "launch each %s calls in a row as one graph",
                         format_count(llround(tally.steps / tally.groups)).text);
 }
 

@@ -11,7 +11,7 @@ static void apply(struct rewrite *rewrite) {
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)arena, (void)tally, (void)direction;
-    return "upload the unchanged data once, before the loop";
+    return "upload unchanged data once, not on every pass";
 }
 
 const struct fix fix_hoist = {

@@ -8,12 +8,22 @@ enum { MOST_BYTES = 16384 };
 
 // A row is a kernel and the small downloads after it, perhaps with a wait between them.
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    if (site_in_library(&rewrite->model->sites[next->site]))
+        return false;
     if (arrlen(row) == 0)
         return step_is_kernel(next);
     if (step_is_wait(next))
         return arrlen(row) == 1;
     return step_is_download(next) && next->stream == row[0]->stream &&
            !(next->traits & (API_ARRAY | API_SYMBOL)) && next->size_bytes <= rewrite->small_bytes;
+}
+
+static const char *doubt_about(const struct rewrite *rewrite, const struct step *download) {
+    bool preset = address_set_meets(rewrite->buffers->filled,
+                                    address_range_of(download->src, download->size_bytes));
+    return preset ? "the result is also cleared or uploaded, so the kernel may add to it across "
+                    "the link"
+                  : NULL;
 }
 
 static void make_wait(struct rewrite *rewrite, struct step *step) {
@@ -34,7 +44,7 @@ static void map_row(struct rewrite *rewrite, struct step **row) {
     for (ptrdiff_t i = 1; i < arrlen(row); i++) {
         struct step *step = row[i];
         waited |= step_is_wait(step);
-        if (step_is_wait(step) || !rewrite_takes(rewrite, step, NULL))
+        if (step_is_wait(step) || !rewrite_takes(rewrite, step, doubt_about(rewrite, step)))
             continue;
         bool held_host =
             step->blocking == BLOCKS_AFTER || script_paired_wait(rewrite->script, step);

@@ -11,6 +11,16 @@ static bool ends_where_starts(const struct rewrite *rewrite, const struct step *
            !buffers_start_allocation(rewrite->buffers, upper->src);
 }
 
+// Within one GPU, a copy may be reading what the one before it wrote.
+static bool feeds_itself(const struct step *first, const struct step *next) {
+    const struct step *lower = first->dst < next->dst ? first : next;
+    const struct step *upper = lower == first ? next : first;
+    int64_t size_bytes =
+        (int64_t)((upper->dst - lower->dst + (uint64_t)upper->size_bytes) & INT64_MAX);
+    return address_ranges_overlap(address_range_of(lower->dst, size_bytes),
+                                  address_range_of(lower->src, size_bytes));
+}
+
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
     if (!step_is_copy(next) || next->strided || !next->dst || !next->src ||
         (next->traits & API_ARRAY))
@@ -18,10 +28,15 @@ static bool continues(const struct rewrite *rewrite, struct step **row, const st
     if (arrlen(row) == 0)
         return true;
     const struct step *last = arrlast(row);
-    // A thread that slept in between was waiting for that data.
-    return next->stream == last->stream && next->direction == last->direction &&
-           next->memory == last->memory && !next->slept &&
-           (ends_where_starts(rewrite, last, next) || ends_where_starts(rewrite, next, last));
+    // Two symbols' handles can touch although their memory does not.
+    bool other_symbol = ((last->traits | next->traits) & API_SYMBOL) && last->site != next->site;
+    if (next->stream != last->stream || next->direction != last->direction ||
+        next->memory != last->memory || step_follows_pause(next) || other_symbol)
+        return false;
+    // A row that turns round would copy the same bytes twice.
+    bool rises = last->dst >= row[0]->dst && ends_where_starts(rewrite, last, next);
+    bool falls = last->dst <= row[0]->dst && ends_where_starts(rewrite, next, last);
+    return (rises || falls) && !feeds_itself(row[0], next);
 }
 
 static void merge_row(struct rewrite *rewrite, struct step **row) {
@@ -34,8 +49,7 @@ static void apply(struct rewrite *rewrite) {
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    return arena_printf(arena, "%s each %s as one copy of %s",
-                        direction == DIRECTION_D2H ? "fetch" : "send",
+    return arena_printf(arena, "%s each %s as one copy of %s", rewrite_verb(direction),
                         format_count(llround(tally.steps / tally.groups)).text,
                         format_size(llround(tally.size_bytes / tally.groups)).text);
 }

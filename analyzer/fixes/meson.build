@@ -17,8 +17,10 @@ analyzer_sources += files(
   'pin.c',
   'plan.c',
   'predictor.c',
+  'recycling.c',
   'repeats.c',
   'reuse.c',
+  'rewrite.c',
   'site_links.c',
   'stream.c',
 )

@@ -58,11 +58,14 @@ static const struct step *last_work(struct step **row, struct pass pass) {
 static const char *doubt_about(const struct rewrite *rewrite, struct step **row,
                                struct pass earlier, struct pass pass) {
     const struct step *download = last_work(row, earlier);
-    const struct step *upload = row[pass.first];
-    if (!step_is_download(download) || !step_is_upload(upload))
-        return NULL;
-    return rewrite_feedback_doubt(rewrite, download, upload,
-                                  step_is_upload(row[earlier.first]) ? row[earlier.first] : NULL);
+    const char *doubt = NULL;
+    // Each upload is compared with the one in the same place a pass before.
+    for (size_t i = pass.first, j = earlier.first; i < pass.end && !doubt; i++, j++) {
+        bool has_twin = j < earlier.end && step_is_upload(row[j]);
+        if (step_is_download(download) && step_is_upload(row[i]))
+            doubt = rewrite_feedback_doubt(rewrite, download, row[i], has_twin ? row[j] : NULL);
+    }
+    return doubt;
 }
 
 static void move_pass(struct rewrite *rewrite, struct step **row, struct pass pass,
@@ -134,5 +137,6 @@ const struct fix fix_overlap = {
             [DIALECT_PYTORCH] = "send the next batch on a side stream with non_blocking=True",
             [DIALECT_CUPY] = "a cupy.cuda.Stream and a set of arrays for each",
             [DIALECT_OPENACC] = "async(pass % 3) on the updates and compute constructs"},
-    .condition = "a pass does not need the results of the two before it",
+    .condition = "the host can issue a pass without the results of the two before it, and kernels "
+                 "that build on each other are ordered by events",
 };

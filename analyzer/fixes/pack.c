@@ -10,9 +10,9 @@ static bool continues(const struct rewrite *rewrite, struct step **row, const st
     if (arrlen(row) == 0)
         return true;
     // The same destination again is the next pass, not another array.
-    bool again = next->dst && next->dst == row[0]->dst;
-    return next->stream == row[0]->stream && next->direction == row[0]->direction && !next->slept &&
-           !again;
+    bool again = next->dst && (next->dst == row[0]->dst || next->dst == arrlast(row)->dst);
+    return next->stream == row[0]->stream && next->direction == row[0]->direction &&
+           !step_follows_pause(next) && !again;
 }
 
 static void pack_row(struct rewrite *rewrite, struct step **row) {
@@ -28,8 +28,7 @@ static void apply(struct rewrite *rewrite) {
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    return arena_printf(arena, "%s each %s in one buffer of %s",
-                        direction == DIRECTION_D2H ? "fetch" : "send",
+    return arena_printf(arena, "%s each %s in one buffer of %s", rewrite_verb(direction),
                         format_count(llround(tally.steps / tally.groups)).text,
                         format_size(llround(tally.size_bytes / tally.groups)).text);
 }

@@ -4,6 +4,10 @@
 #include <math.h>
 
 enum { OLD_LIMIT_BYTES = 4096, NEW_LIMIT_BYTES = 32764, NEW_DRIVER = 12010, VOLTA = 70 };
+// More than the old limit is an array. Threads read those at different places, which parameters
+// serve one at a time.
+static const char ARRAY_DOUBT[] = "so many bytes are an array, and indexing one among its "
+                                  "parameters can slow the kernel by more than this saves";
 // Left for the kernel's other parameters.
 enum { OTHER_PARAMETER_BYTES = 256 };
 
@@ -36,22 +40,34 @@ static void lengthen_launch(const struct calibration *calibration, struct step *
     kernel->changed = true;
 }
 
+// What is copied back later is there for the kernel to write, as a counter or a flag is.
+static bool can_be_parameter(const struct rewrite *rewrite, struct step *upload) {
+    return step_is_upload(upload) && !upload->strided && !(upload->traits & API_ARRAY) &&
+           !site_in_library(&rewrite->model->sites[upload->site]) &&
+           !address_set_meets(rewrite->buffers->fetched,
+                              address_range_of(upload->dst, upload->size_bytes)) &&
+           rewrite_wants(rewrite, &upload, 1);
+}
+
 static void pass_row(struct rewrite *rewrite, struct step **row) {
     struct step *kernel = arrlast(row);
-    if (!step_is_kernel(kernel))
+    if (!step_is_kernel(kernel) || site_in_library(&rewrite->model->sites[kernel->site]))
         return;
+    struct step **uploads = NULL;
     int64_t size_bytes = 0;
-    FOR_EACH (item, row) {
-        struct step *upload = *item;
-        if (!step_is_upload(upload) || upload->strided || (upload->traits & API_ARRAY) ||
-            size_bytes + upload->size_bytes > room_bytes(rewrite->model, kernel) ||
-            !rewrite_takes(rewrite, upload, NULL))
-            continue;
-        size_bytes += upload->size_bytes;
-        rewrite_remove_copy(rewrite, upload);
-    }
-    if (size_bytes)
+    FOR_EACH (step, row)
+        if (can_be_parameter(rewrite, *step) &&
+            size_bytes + (*step)->size_bytes <= room_bytes(rewrite->model, kernel)) {
+            size_bytes += (*step)->size_bytes;
+            arrput(uploads, *step);
+        }
+    rewrite_note(rewrite, uploads, arrlenu(uploads),
+                 size_bytes > OLD_LIMIT_BYTES ? ARRAY_DOUBT : NULL);
+    FOR_EACH (upload, uploads)
+        rewrite_remove_copy(rewrite, *upload);
+    if (uploads)
         lengthen_launch(rewrite->prices->calibration, kernel, size_bytes);
+    arrfree(uploads);
 }
 
 static void apply(struct rewrite *rewrite) {
@@ -61,7 +77,7 @@ static void apply(struct rewrite *rewrite) {
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)direction;
     return arena_printf(arena, "pass the %s to the kernel by value",
-                        format_size(llround(tally.size_bytes / tally.steps)).text);
+                        format_size(llround(tally.size_bytes / tally.groups)).text);
 }
 
 const struct fix fix_parameter = {

@@ -48,6 +48,7 @@ static void replay_plain(struct predictor *predictor, const struct time_split *t
         for (enum scenario_id id = 0; id < SCENARIO_COUNT; id++) {
             plain_ns[id] =
                 replay(predictor->model, &stretch->script, predictor->scenarios[id], NULL);
+            predictor->replayed_ns[id] += stretch->weight * plain_ns[id];
             tracing_ns[id] += stretch->weight * fmax(traced_ns - plain_ns[id], 0);
         }
     }
@@ -81,6 +82,12 @@ void predictor_release(struct predictor *predictor) {
     buffers_release(&predictor->buffers);
     sample_release(predictor->stretches);
     free(predictor->plain_ns);
+}
+
+const char *predictor_pace_doubt(const struct predictor *predictor) {
+    return predictor->pace == PACE_SET ? "the program sleeps longer whenever it finishes sooner, "
+                                         "so this frees the GPU but shortens nothing"
+                                       : NULL;
 }
 
 const struct time_split *predictor_longest(const struct ledger *ledger) {
@@ -135,11 +142,28 @@ static void rewriter_apply(struct rewriter *rewriter, const struct stretch *stre
 // Returns what the fixes cost once.
 static double rewriter_finish(struct rewriter *rewriter) {
     double once_ns = 0;
-    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++)
+    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++) {
         once_ns += rewriter->rewrites[fix].once_ns;
+        hmfree(rewriter->rewrites[fix].seen);
+    }
     arrfree(rewriter->pinned);
     script_release(&rewriter->script);
     return once_ns;
+}
+
+// An absurd calibration can make a fix cost more than 64 bits hold.
+static int64_t whole_ns(double saving_ns) {
+    return llround(fmax(saving_ns, -1e17));
+}
+
+// Calls can reach beyond the window, and then their replay has more to save than the window holds.
+static double within_window(const struct predictor *predictor, int id, double saved_ns) {
+    double replayed_ns = predictor->replayed_ns[id];
+    if (!isfinite(saved_ns))
+        return 0;
+    return replayed_ns > predictor->baselines_ns[id]
+               ? saved_ns * predictor->baselines_ns[id] / replayed_ns
+               : saved_ns;
 }
 
 static struct saving bound(const struct predictor *predictor, const double *saved_ns,
@@ -154,11 +178,11 @@ static struct saving bound(const struct predictor *predictor, const double *save
         low_ns = fmin(low_ns, fmin(scaled_ns, likely_ns) - margin_ns);
         high_ns = fmax(high_ns, fmax(scaled_ns, likely_ns) + margin_ns);
     }
-    double most_ns = fmax(baseline_ns - (double)predictor->waiting_ns, 0);
-    double least_ns = -1e18;
-    return (struct saving){llround(fmax(fmin(likely_ns, most_ns), least_ns)),
-                           llround(fmax(fmin(low_ns, most_ns), least_ns)),
-                           llround(fmax(fmin(high_ns, most_ns), least_ns))};
+    // However the figures err, half of what the likely replay takes is left, and all sleep.
+    double left_ns = fmax((baseline_ns - fmax(likely_ns, 0)) / 2, (double)predictor->waiting_ns);
+    double most_ns = fmax(baseline_ns - fmin(left_ns, baseline_ns), 0);
+    return (struct saving){whole_ns(fmin(likely_ns, most_ns)), whole_ns(fmin(low_ns, most_ns)),
+                           whole_ns(fmin(high_ns, most_ns))};
 }
 
 static bool is_changed(const struct script *script) {
@@ -187,7 +211,8 @@ struct saving predictor_saving(struct predictor *predictor, const struct plan *p
     double once_ns = rewriter_finish(&rewriter);
     // Pinning and allocating vary far more than copying does.
     for (int id = 0; id < scenarios; id++)
-        saved_ns[id] -= once_ns * pow(predictor->scenarios[id].price, 3);
+        saved_ns[id] = within_window(predictor, id, saved_ns[id]) -
+                       once_ns * pow(predictor->scenarios[id].price, 3);
     return bound(predictor, saved_ns, scenarios);
 }
 
@@ -234,6 +259,7 @@ struct tally survey_total(const struct survey *survey, const struct model *model
         total.steps += tally->steps;
         total.groups += tally->groups;
         total.size_bytes += tally->size_bytes;
+        total.narrowed_steps += tally->narrowed_steps;
         total.doubted_steps += tally->doubted_steps;
         total.doubt = tally->doubt ? tally->doubt : total.doubt;
     }

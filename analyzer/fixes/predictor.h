@@ -21,6 +21,7 @@ struct predictor {
     struct stretch *stretches;
     struct scenario scenarios[SCENARIO_COUNT];
     double (*plain_ns)[SCENARIO_COUNT]; // each stretch, untraced and unfixed
+    double replayed_ns[SCENARIO_COUNT]; // their weighted sum
     double baselines_ns[SCENARIO_COUNT];
     int64_t traced_ns;   // the longest device's window
     int64_t baseline_ns; // the same, as it would be without tracing
@@ -34,6 +35,9 @@ void predictor_create(struct predictor *predictor, const struct model *model,
                       const struct calibration *calibration, const struct call_run *runs,
                       const struct time_split *time, int64_t small_bytes);
 void predictor_release(struct predictor *predictor);
+
+// Why no fix will shorten this program, or NULL.
+const char *predictor_pace_doubt(const struct predictor *predictor);
 
 // The longest window among the ledger's devices; NULL if there is none.
 const struct time_split *predictor_longest(const struct ledger *ledger);

@@ -37,7 +37,10 @@ static struct target *find_targets(const struct model *model, bool *repeats) {
         if (hmgeti(all, range) < 0)
             hmputs(all, ((struct target){.key = range, .first_call = i}));
         struct target *target = hmgetp(all, range);
-        repeats[i] = target->last_hash == model->content_hashes[i];
+        // While the capture pauses, anything may be written there.
+        repeats[i] = target->last_hash == model->content_hashes[i] &&
+                     !model_capture_begins(model, model->calls[target->last_call].start_ns,
+                                           model->calls[i].start_ns);
         target->last_hash = model->content_hashes[i];
         target->last_call = i;
         target->uploads++;
@@ -78,21 +81,13 @@ static void check_unaddressed(const struct model *model, struct target *targets,
         }
 }
 
-static void check_call(const struct model *model, struct target *targets,
-                       struct address_range **blocks, uint32_t index) {
+// Memory that is freed has to be allocated again before the next upload, so frees need no check.
+static void check_call(const struct model *model, struct target *targets, uint32_t index) {
     const struct call *call = &model->calls[index];
     const struct call_shape *shape = shape_of_call(model, call);
     enum api_action action = shape->api->action;
-    if (action == API_ALLOC_DEVICE) {
-        arrput(*blocks, address_range_of(call->dst, call->size_bytes));
-    } else if (action == API_FREE_DEVICE && call->dst) {
-        ptrdiff_t at = arrlen(*blocks) - 1;
-        while (at >= 0 && (*blocks)[at].start != call->dst)
-            at--;
-        rule_out(targets, at >= 0 ? (*blocks)[at] : address_range_of(call->dst, 1), index,
-                 TOUCH_WRITE);
-        if (at >= 0)
-            arrdelswap(*blocks, at);
+    if (action == API_ALLOC_DEVICE || action == API_ALLOC_MANAGED) {
+        rule_out(targets, address_range_of(call->dst, call->size_bytes), index, TOUCH_WRITE);
     } else if (action == API_GRAPH_LAUNCH || (shape->api->traits & API_BATCH)) {
         check_unaddressed(model, targets, index);
     } else if (action == API_COPY && shape->direction == DIRECTION_D2H) {
@@ -108,9 +103,8 @@ bool *repeats_find(const struct model *model) {
         return NULL;
     bool *repeats = memory_zeroed(arrlenu(model->calls), sizeof *repeats);
     struct target *targets = find_targets(model, repeats);
-    struct address_range *blocks = NULL;
     for (uint32_t i = 0; targets && i < arrlenu(model->calls); i++)
-        check_call(model, targets, &blocks, i);
+        check_call(model, targets, i);
     for (uint32_t i = 0; i < arrlenu(model->calls); i++) {
         if (!repeats[i])
             continue;
@@ -121,7 +115,7 @@ bool *repeats_find(const struct model *model) {
         // A lost record could be the very write that matters.
         repeats[i] = target && !target->ruled_out && !model->dropped_records;
     }
-    arrfree(blocks);
+
     arrfree(targets);
     return repeats;
 }

@@ -7,5 +7,5 @@
 //
 // A destination counts if nearly all of its uploads repeat the one before, and from its first
 // upload on, nothing is downloaded from it, and until its last, nothing else is recorded as
-// writing to it or freeing it. What kernels do to it is not recorded.
+// writing to it or allocating it anew. What kernels do to it is not recorded.
 bool *repeats_find(const struct model *model);

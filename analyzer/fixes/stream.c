@@ -1,4 +1,5 @@
-// Work on the legacy stream moves to a stream of its own, and no longer holds up the others.
+// Work on the legacy stream moves to other streams, and no longer holds them all up. A copy or
+// memset joins the kernel that it serves, since that order must stay.
 #include "analyzer/fixes/fix.h"
 
 static bool has_blocking_streams(const struct script *script) {
@@ -9,52 +10,105 @@ static bool has_blocking_streams(const struct script *script) {
     return false;
 }
 
-static const char *doubt_about(const struct step *step) {
-    return step_is_download(step)
-               ? "a download on the legacy stream may be fetching what the other streams computed"
-               : NULL;
+static bool on_legacy(const struct script *script, const struct step *step) {
+    return script->streams[step->stream].legacy;
+}
+
+static bool is_input(const struct step *step) {
+    return step_is_upload(step) || step->action == API_MEMSET;
+}
+
+struct mover {
+    struct script *script;
+    uint32_t *own_streams; // the new one of each device
+    struct step **moved;
+};
+
+// To the neighbour's stream if that can be, and else to the new one.
+static void move(struct mover *mover, struct step *step, const struct step *neighbour) {
+    bool joins =
+        neighbour && neighbour->device == step->device && !on_legacy(mover->script, neighbour);
+    struct step *wait = step_is_copy(step) ? script_paired_wait(mover->script, step) : NULL;
+    step->stream = joins ? neighbour->stream : mover->own_streams[step->device];
+    step->changed = true;
+    if (wait)
+        wait->stream = step->stream;
+    arrput(mover->moved, step);
+}
+
+// A download after work on several streams may fetch what any of them computed, and so it stays.
+static void move_outputs(struct mover *mover, struct step **work) {
+    const struct step *last = NULL;
+    uint32_t stream = NONE; // of the latest work since the legacy stream joined them all
+    bool several_streams = false;
+    FOR_EACH (item, work) {
+        struct step *step = *item;
+        if (!on_legacy(mover->script, step)) {
+            several_streams |= stream != NONE && stream != step->stream;
+            stream = step->stream;
+        } else if (!step_is_download(step)) {
+            several_streams = false;
+            stream = NONE;
+            if (!is_input(step))
+                move(mover, step, NULL);
+        } else if (!several_streams) {
+            stream = NONE;
+            move(mover, step, last);
+        }
+        last = step;
+    }
+}
+
+static void move_inputs(struct mover *mover, struct step **work) {
+    for (ptrdiff_t i = arrlen(work) - 1; i >= 0; i--)
+        if (on_legacy(mover->script, work[i]) && is_input(work[i]))
+            move(mover, work[i], i + 1 < arrlen(work) ? work[i + 1] : NULL);
+}
+
+// It all moves or none does: its own order has to be kept.
+static bool is_wanted(const struct rewrite *rewrite) {
+    FOR_EACH (step, rewrite->script->steps)
+        if (step->engine != ENGINE_NONE && on_legacy(rewrite->script, step) &&
+            rewrite_wants(rewrite, &step, 1))
+            return true;
+    return false;
 }
 
 static void apply(struct rewrite *rewrite) {
     struct script *script = rewrite->script;
-    if (!has_blocking_streams(script))
+    if (!has_blocking_streams(script) || !is_wanted(rewrite))
         return;
-    // It all moves or none does: its own order has to be kept.
-    struct step **legacy = NULL;
-    struct step **work = NULL;
-    const char *doubt = NULL;
-    FOR_EACH (step, script->steps) {
-        if (step->stream == NONE || !script->streams[step->stream].legacy ||
-            step->action == API_TRIVIAL)
-            continue;
-        arrput(legacy, step);
-        if (step->engine != ENGINE_NONE)
-            arrput(work, step);
-        doubt = doubt ? doubt : doubt_about(step);
+    struct mover mover = {.script = script};
+    for (ptrdiff_t device = 0; device < arrlen(rewrite->model->devices); device++) {
+        arrput(mover.own_streams, script_add_stream(script));
+        arrlast(script->streams).non_blocking = false;
     }
-    if (rewrite_wants(rewrite, work, arrlenu(work))) {
-        rewrite_note(rewrite, work, arrlenu(work), doubt);
-        FOR_EACH (step, legacy)
-            (*step)->changed = true;
-        FOR_EACH (stream, script->streams)
-            if (stream->legacy)
-                *stream = (struct script_stream){.non_blocking = true};
+    for (uint32_t thread = 0; thread < arrlenu(script->first_steps); thread++) {
+        struct step **work = NULL;
+        for (struct step *step = script_first(script, thread); step;
+             step = script_next(script, step))
+            if (step->engine != ENGINE_NONE)
+                arrput(work, step);
+        move_outputs(&mover, work);
+        move_inputs(&mover, work);
+        arrfree(work);
     }
-    arrfree(legacy);
-    arrfree(work);
+    rewrite_note(rewrite, mover.moved, arrlenu(mover.moved), NULL);
+    arrfree(mover.own_streams);
+    arrfree(mover.moved);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)arena, (void)tally, (void)direction;
-    return "give this work a stream of its own";
+    return "put this work on the stream that it belongs with, or on a new one";
 }
 
 const struct fix fix_stream = {
     .name = "stream",
     .apply = apply,
     .describe = describe,
-    .how = {[DIALECT_RUNTIME] = "pass one to each call, or build with --default-stream per-thread",
-            [DIALECT_DRIVER] = "pass one to each call",
+    .how = {[DIALECT_RUNTIME] = "pass the stream to each call",
+            [WORDS_LIBRARY] = "cublasSetStream, cufftSetStream, thrust::cuda::par.on or the like",
             [DIALECT_PYTORCH] = "with torch.cuda.stream(…)",
             [DIALECT_CUPY] = "with cupy.cuda.Stream(non_blocking=True)",
             [DIALECT_OPENACC] = "async(n) with a queue of its own"},

@@ -17,8 +17,9 @@ static void write_fix(const struct chosen_fix *chosen, struct terminal *out) {
                       fix->name);
         return;
     }
-    terminal_wrap(out, INDENT, STYLE_PLAIN, "changes about %s calls%s%s\n",
-                  format_count(chosen->calls).text, at, place);
+    terminal_wrap(out, INDENT, STYLE_PLAIN, "changes %s%s call%s%s%s\n",
+                  chosen->calls > 1 ? "about " : "", format_count(chosen->calls).text,
+                  chosen->calls > 1 ? "s" : "", at, place);
     if (fix->condition) {
         terminal_pad(out, INDENT);
         terminal_wrap(out, INDENT, STYLE_FAINT, "if %s\n", fix->condition);
@@ -85,5 +86,5 @@ json_t *json_of_prediction(const struct prediction *prediction) {
         "predicted_ns", json_figure(prediction->predicted_ns), "low_ns",
         json_figure(prediction->low_ns), "high_ns", json_figure(prediction->high_ns), "saving_ns",
         json_figure(prediction->baseline_ns - prediction->predicted_ns), "calibrated",
-        !prediction->caveat, "complete", prediction->complete, "fixes", chosen_fixes);
+        prediction->calibrated, "complete", prediction->complete, "fixes", chosen_fixes);
 }

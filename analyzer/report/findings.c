@@ -1,10 +1,9 @@
 #include "analyzer/report/findings.h"
 
 #include "analyzer/calibration/store.h"
+#include "analyzer/report/machine.h"
 #include "analyzer/report/sketch.h"
 #include "analyzer/rules/advice.h"
-
-#include <math.h>
 
 // The page draws this many findings before and after their fix.
 enum { MOST_SKETCHES = 8 };
@@ -66,40 +65,6 @@ static struct report_finding copy_finding(struct report *report, struct site_tab
     return copy;
 }
 
-// Rates on the device, so that they compare with a trace's copies. Staging counts where a trace's
-// device records include it.
-static double device_rate(const struct calibration *calibration, enum direction direction,
-                          enum memory memory, int64_t size_bytes) {
-    double pinned = (double)size_bytes / price_transfer_ns(calibration, direction, size_bytes);
-    if (memory == MEMORY_PINNED || size_bytes <= STAGING_BYTES)
-        return pinned;
-    return fmin(pinned, calibration_bandwidth(calibration, direction, memory, size_bytes));
-}
-
-static void describe_machine(struct report_machine *machine,
-                             const struct calibration *calibration) {
-    struct step kernel = {.action = API_KERNEL, .engine = ENGINE_COMPUTE};
-    struct price_list prices = {.calibration = calibration};
-    *machine = (struct report_machine){
-        .calibrated = calibration->measured,
-        .least_gap_ns = llroundf(price_of(&prices, &kernel).cost.gap_ns),
-        .link_generation = calibration_count(calibration, SUBJECT_LINK_GENERATION),
-        .link_width = calibration_count(calibration, SUBJECT_LINK_WIDTH),
-        .max_link_generation = calibration_count(calibration, SUBJECT_MAX_LINK_GENERATION),
-        .max_link_width = calibration_count(calibration, SUBJECT_MAX_LINK_WIDTH),
-    };
-    for (int64_t size_bytes = 256; size_bytes <= INT64_C(256) << 20; size_bytes *= 4) {
-        struct report_bandwidth row = {
-            size_bytes,
-            device_rate(calibration, DIRECTION_H2D, MEMORY_PINNED, size_bytes),
-            device_rate(calibration, DIRECTION_H2D, MEMORY_PAGEABLE, size_bytes),
-            device_rate(calibration, DIRECTION_D2H, MEMORY_PINNED, size_bytes),
-            device_rate(calibration, DIRECTION_D2H, MEMORY_PAGEABLE, size_bytes),
-        };
-        arrput(machine->bandwidth, row);
-    }
-}
-
 static void add_prediction(struct report *report, const struct advice *advice,
                            const struct calibration *calibration) {
     report->baseline_ns = advice->predictor.baseline_ns;
@@ -114,14 +79,14 @@ void findings_add(struct report *report, const struct model *model, const struct
                   const struct ledger *ledger, struct site_table *sites) {
     struct calibration *calibration = memory_zeroed(1, sizeof *calibration);
     calibration_for_trace(calibration, model);
-    describe_machine(&report->machine, calibration);
+    machine_describe(&report->machine, calibration);
     struct advice advice;
     advice_create(&advice, model, calibration, window, ledger, report->options.small_bytes);
     FOR_EACH (finding, advice.findings) {
         struct report_finding copy = copy_finding(report, sites, finding);
         bool sketched = report->options.with_timeline && !finding->startup &&
                         finding - advice.findings < MOST_SKETCHES;
-        if (sketched && finding->offers[0].saving.saving_ns != UNKNOWN)
+        if (sketched && offer_is_replayed(&finding->offers[0]))
             copy.instance_ns = sketch_plan(&advice.predictor, &finding->offers[0].plan,
                                            &report->arena, &copy.recorded, &copy.predicted);
         else if (sketched)

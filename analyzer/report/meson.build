@@ -7,6 +7,7 @@ analyzer_sources += files(
   'health.c',
   'job.c',
   'limits.c',
+  'machine.c',
   'metrics.c',
   'prediction.c',
   'ranges.c',

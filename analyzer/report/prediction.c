@@ -7,25 +7,34 @@
 #include <math.h>
 #include <string.h>
 
-// The place names the end of the file's path, by whole parts.
-static bool is_at(const char *file, int line, const char *place) {
-    const char *colon = strrchr(place, ':');
-    char *end = NULL;
-    if (!file || !colon || strtol(colon + 1, &end, 10) != line || *end || end == colon + 1)
+// Whether `path` ends with the first `length` bytes of `tail`, by whole parts.
+static bool ends_with(const char *path, size_t path_length, const char *tail, size_t length) {
+    if (length == 0 || length > path_length)
         return false;
-    place += strncmp(place, "./", 2) ? 0 : 2;
-    size_t length = (size_t)(colon - place);
-    if (length == 0 || length > strlen(file))
-        return false;
-    const char *tail = file + strlen(file) - length;
-    return !strncmp(tail, place, length) && (tail == file || tail[-1] == '/');
+    const char *start = path + path_length - length;
+    return !memcmp(start, tail, length) && (start == path || start[-1] == '/');
 }
 
-// The line that calls a helper names that helper's site too.
+// The place is FILE:LINE, or FILE for all its lines. Either path may be the longer.
+static bool is_at(const char *file, int line, const char *place) {
+    place += strncmp(place, "./", 2) ? 0 : 2;
+    const char *colon = strrchr(place, ':');
+    char *end = NULL;
+    if (!file || (colon && (strtol(colon + 1, &end, 10) != line || *end || end == colon + 1)))
+        return false;
+    size_t length = colon ? (size_t)(colon - place) : strlen(place);
+    return ends_with(file, strlen(file), place, length) ||
+           ends_with(place, length, file, strlen(file));
+}
+
+// A line that calls a helper names that helper's site too.
 static bool site_is_at(const struct site *site, const char *place) {
     if (!place || !strcmp(site->label, place) || is_at(site->file, site->line, place))
         return true;
-    return arrlen(site->callers) > 0 && is_at(site->callers[0].file, site->callers[0].line, place);
+    FOR_EACH (caller, site->callers)
+        if (strchr(place, ':') && is_at(caller->file, caller->line, place))
+            return true;
+    return false;
 }
 
 static void add_to_plan(struct plan *plan, const struct model *model, struct chosen_fix *chosen) {
@@ -43,7 +52,7 @@ static void take_tally(const struct model *model, const struct survey *survey,
     if (own.sites[chosen->fix]) {
         struct tally tally = survey_total(survey, model, own.sites[chosen->fix]);
         chosen->calls += llround(tally.steps);
-        chosen->doubt = tally.doubted_steps > tally.steps / 2 ? tally.doubt : chosen->doubt;
+        chosen->doubt = tally_doubt(tally) ? tally.doubt : chosen->doubt;
     }
     plan_release(&own);
 }
@@ -55,8 +64,11 @@ static void predict(struct prediction *prediction, struct predictor *predictor) 
         add_to_plan(&plan, model, chosen);
     struct survey surveys[FIX_COUNT];
     struct saving saving = predictor_saving(predictor, &plan, true, surveys);
-    FOR_EACH (chosen, prediction->fixes)
+    FOR_EACH (chosen, prediction->fixes) {
         take_tally(model, &surveys[chosen->fix], chosen);
+        if (predictor_pace_doubt(predictor))
+            chosen->doubt = predictor_pace_doubt(predictor);
+    }
     if (prediction->options.with_timeline && !prediction->recorded.bars)
         sketch_plan(predictor, &plan, &prediction->arena, &prediction->recorded,
                     &prediction->predicted);
@@ -109,6 +121,8 @@ bool prediction_add(struct prediction *prediction, const struct model *model, st
         predict(prediction, &predictor);
         prediction->complete = (prediction->complete || !prediction->processes) &&
                                model->complete && !model->dropped_records;
+        prediction->calibrated =
+            (prediction->calibrated || !prediction->processes) && calibration->measured;
         prediction->processes++;
         prediction->window_kind = window.kind;
         prediction->caveat =

@@ -21,8 +21,8 @@ struct prediction {
     int processes;
     enum window_kind window_kind;
     int64_t traced_ns, baseline_ns, predicted_ns, low_ns, high_ns;
-    const char *caveat; // about the calibration, or NULL
-    bool complete;
+    const char *caveat;                       // about the calibration, or NULL
+    bool complete, calibrated;                // all of the traces
     struct report_sketch recorded, predicted; // with options.with_timeline
 };
 

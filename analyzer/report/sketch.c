@@ -5,6 +5,7 @@
 #include "analyzer/sites/names.h"
 
 #include <math.h>
+#include <string.h>
 
 // Enough for a pipeline to fill, and few enough to tell the calls apart.
 enum { PASSES = 4, LEAST_CALLS = 12, MOST_CALLS = 80 };
@@ -70,13 +71,32 @@ static const char *work_label(const struct model *model, const struct step *step
     return name ? name_shorten(arena, name) : "kernel";
 }
 
+// A site without a stack has the call's name for its label.
+static const char *call_label(const struct site *site, bool priced, struct arena *arena) {
+    if (!strncmp(site->label, site->api_name, strlen(site->api_name)))
+        return priced ? arena_printf(arena, "new call for %s", site->label)
+                      : arena_copy(arena, site->label);
+    return arena_printf(arena, "%s at %s", priced ? "new call" : site->api_name, site->label);
+}
+
+// As the timeline names it, unless a fix has added the stream.
+static const char *stream_lane(const struct model *model, const struct script *original,
+                               uint32_t stream, struct arena *arena) {
+    FOR_EACH (step, original->steps)
+        if (step->stream == stream && step->engine != ENGINE_NONE) {
+            const struct op *op = &model->ops[model->calls[step->call].first_op];
+            return arena_printf(arena, "Stream %d", shape_of_op(model, op)->stream_id);
+        }
+    return arena_printf(arena, "New stream %td", stream + 1 - arrlen(original->streams));
+}
+
 static void add_bars(struct report_sketch *sketch, const struct model *model,
-                     const struct step *step, struct step_times times, struct arena *arena) {
-    const struct site *site = &model->sites[step->site];
+                     const struct script *original, const struct step *step,
+                     struct step_times times, struct arena *arena) {
+    uint32_t thread = shape_of_call(model, &model->calls[step->call])->thread;
     struct report_bar call = {
-        .lane = arena_printf(arena, "thread %u", step->thread + 1),
-        .label = step->priced ? arena_printf(arena, "new call at %s", site->label)
-                              : arena_printf(arena, "%s at %s", site->api_name, site->label),
+        .lane = arena_printf(arena, "Thread %d", model->threads[thread].id),
+        .label = call_label(&model->sites[step->site], step->priced, arena),
         .kind = "call",
         .start_ns = llround(times.start_ns),
         .end_ns = llround(fmax(times.end_ns, times.start_ns)),
@@ -87,7 +107,7 @@ static void add_bars(struct report_sketch *sketch, const struct model *model,
     if (step->engine == ENGINE_NONE)
         return;
     struct report_bar work = {
-        .lane = arena_printf(arena, "stream %u", step->stream + 1),
+        .lane = stream_lane(model, original, step->stream, arena),
         .label = work_label(model, step, arena),
         .kind = step->action == API_COPY ? "copy" : "kernel",
         .start_ns = llround(times.op_start_ns),
@@ -120,11 +140,11 @@ static int64_t draw(struct predictor *predictor, const struct script *original,
     replay(model, fixed, predictor->scenarios[SCENARIO_LIKELY], times);
     for (size_t i = 0; i < arrlenu(fixed->steps); i++) {
         struct step was = original->steps[excerpt.first + i];
-        add_bars(recorded, model, &was, recorded_times(model, &was, origin_ns), arena);
+        add_bars(recorded, model, original, &was, recorded_times(model, &was, origin_ns), arena);
         for (int bar = 0; bar <= (was.engine != ENGINE_NONE); bar++)
             recorded->bars[arrlen(recorded->bars) - 1 - bar].changed = fixed->steps[i].changed;
         if (fixed->steps[i].action != API_TRIVIAL)
-            add_bars(predicted, model, &fixed->steps[i], times[i], arena);
+            add_bars(predicted, model, original, &fixed->steps[i], times[i], arena);
     }
     free(times);
     return origin_ns;

@@ -1,10 +1,8 @@
 #include "analyzer/rules/advice.h"
 
+#include "analyzer/rules/finding_id.h"
 #include "analyzer/rules/groups.h"
 #include "analyzer/rules/settle.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 // A fix to the start-up is worth a line if it saves this share of the whole run.
 static const double STARTUP_SHARE = 0.02;
@@ -77,55 +75,13 @@ static void review_startup(struct advice *advice, const struct review *steady,
     window_release(&before);
 }
 
-static const struct site *first_in_source(const struct model *model,
-                                          const struct finding *finding) {
-    const struct site *first = &model->sites[finding->sites[0]];
-    FOR_EACH (index, finding->sites)
-        if (strverscmp(model->sites[*index].label, first->label) < 0)
-            first = &model->sites[*index];
-    return first;
-}
-
-// Leaves out line numbers, so that it survives edits to the file.
-static uint64_t identity(const struct model *model, const struct finding *finding) {
-    const struct site *site = first_in_source(model, finding);
-    const char *parts[] = {finding->rule->name,
-                           site->api_name,
-                           direction_word(site->direction),
-                           finding->startup ? "start-up" : "",
-                           site->file ? basename(site->file) : "",
-                           site->function ? site->function : site->label};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        hash = trace_hash(parts[i], strlen(parts[i]), hash);
-    return hash;
-}
-
-// Findings that are alike in all of that are numbered in the order of their lines.
-static void name_findings(struct advice *advice, const struct model *model) {
-    FOR_EACH (finding, advice->findings) {
-        uint64_t hash = identity(model, finding);
-        const struct site *site = first_in_source(model, finding);
-        int number = 1;
-        FOR_EACH (other, advice->findings) {
-            const struct site *rival = first_in_source(model, other);
-            int order = strverscmp(rival->label, site->label);
-            number += (order < 0 || (order == 0 && rival < site)) && identity(model, other) == hash;
-        }
-        finding->id =
-            arena_printf(&advice->arena, "%s-%08" PRIx64, finding->rule->name, hash >> 31);
-        if (number > 1)
-            finding->id = arena_printf(&advice->arena, "%s-%d", finding->id, number);
-    }
-}
-
 void advice_create(struct advice *advice, const struct model *model,
                    const struct calibration *calibration, const struct window *window,
                    const struct ledger *ledger, int64_t small_bytes) {
     const struct time_split *time = predictor_longest(ledger);
     *advice = (struct advice){.predicts = time != NULL};
-    struct review review = {model, calibration, .small_bytes = small_bytes,
-                            .arena = &advice->arena};
+    struct review review = {model, calibration, .devices = max_i64(arrlen(ledger->devices), 1),
+                            .small_bytes = small_bytes, .arena = &advice->arena};
     if (time) {
         predictor_create(&advice->predictor, model, calibration, window->runs, time, small_bytes);
         review.predictor = &advice->predictor;
@@ -145,7 +101,7 @@ void advice_create(struct advice *advice, const struct model *model,
     advice->together = settle_findings(&review, &advice->findings);
     if (time && window->kind == WINDOW_STEADY)
         review_startup(advice, &review, window, ledger);
-    name_findings(advice, model);
+    findings_name(&review, advice->findings);
     free(review.profiles);
 }
 

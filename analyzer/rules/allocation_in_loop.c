@@ -22,7 +22,9 @@ static void examine(struct review *review, struct finding *finding) {
                 "Each pair of calls takes %s, including any wait for the GPU to drain.",
                 rule_time_each(finding->total.call_ns, &allocations).text);
     if (allocations.most_bytes > 0)
-        finding_say(review, finding, "The largest is of %s.",
+        finding_say(review, finding, "%s %s.",
+                    allocations.least_bytes == allocations.most_bytes ? "Each is"
+                                                                      : "The largest is",
                     format_size(allocations.most_bytes).text);
     finding_offer(review, finding, FIX_REUSE, 0);
 }

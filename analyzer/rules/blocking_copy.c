@@ -9,9 +9,13 @@ static bool suspects(const struct review *review, const struct site *site,
 
 static void examine(struct review *review, struct finding *finding) {
     finding->title = rule_copies_title(review, finding, "blocking ");
-    finding_say(review, finding,
-                "The host spends %s in each call, and can do nothing else meanwhile.",
-                rule_time_each(finding->total.call_ns, &finding->total).text);
+    if (finding_site(review, finding)->api->traits & API_ASYNC)
+        finding_say(review, finding,
+                    "The call is Async, but a wait for its stream follows at once.");
+    else
+        finding_say(review, finding,
+                    "The host spends %s in each call, and can do nothing else meanwhile.",
+                    rule_time_each(finding->total.call_ns, &finding->total).text);
     finding_offer(review, finding, FIX_ASYNC, FIX(PIN));
 }
 
@@ -19,6 +23,7 @@ const struct rule rule_blocking_copy = {
     .name = "blocking-copy",
     .suspects = suspects,
     .grouping = GROUP_NEIGHBOURS,
+    .patterns = FIX(ASYNC),
     .examine = examine,
     .pieces = PIECE(IDLE) | PIECE(TRANSFER),
 };

@@ -24,5 +24,5 @@ const struct rule rule_default_stream = {
     .patterns = FIX(STREAM),
     .examine = examine,
     .pieces = PIECE(IDLE) | PIECE(TRANSFER) | PIECE(KERNEL),
-    .claims_first = true,
+    .precedence = PRECEDENCE_CAUSE,
 };

@@ -1,7 +1,17 @@
 #include "analyzer/rules/finding.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+// Of the window: what one site needs to be named, and the most that all unnamed ones may hold.
+static const double LEAST_SITE_SHARE = 0.001;
+static const double IGNORED_SHARE = 0.05;
+
+void finding_remove_offer(struct finding *finding, ptrdiff_t index) {
+    plan_release(&finding->offers[index].plan);
+    arrdel(finding->offers, index);
+}
 
 void finding_release(struct finding *finding) {
     FOR_EACH (offer, finding->offers)
@@ -9,6 +19,7 @@ void finding_release(struct finding *finding) {
     arrfree(finding->offers);
     arrfree(finding->evidence);
     arrfree(finding->sites);
+    free(finding->members);
 }
 
 void finding_say(struct review *review, struct finding *finding, const char *format, ...) {
@@ -20,14 +31,14 @@ void finding_say(struct review *review, struct finding *finding, const char *for
     arrput(finding->evidence, arena_copy(review->arena, text));
 }
 
-enum dialect finding_dialect(const struct review *review, const struct finding *finding) {
-    return review->model->sites[finding->sites[0]].dialect;
+const struct site *finding_site(const struct review *review, const struct finding *finding) {
+    return &review->model->sites[finding->sites[0]];
 }
 
 enum direction finding_direction(const struct review *review, const struct finding *finding) {
     enum direction direction = DIRECTION_UNKNOWN;
-    FOR_EACH (index, finding->sites) {
-        const struct site *site = &review->model->sites[*index];
+    for (ptrdiff_t i = 0; i < finding->suspects; i++) {
+        const struct site *site = &review->model->sites[finding->sites[i]];
         if (site->api->action != API_COPY)
             continue;
         if (direction != DIRECTION_UNKNOWN && direction != site->direction)
@@ -40,17 +51,41 @@ enum direction finding_direction(const struct review *review, const struct findi
 struct profile finding_part(const struct review *review, const struct finding *finding,
                             enum api_action action) {
     struct profile part = {0};
-    FOR_EACH (site, finding->sites)
-        if (review->model->sites[*site].api->action == action)
-            profile_add(&part, &review->profiles[*site]);
+    for (ptrdiff_t i = 0; i < finding->suspects; i++)
+        if (review->model->sites[finding->sites[i]].api->action == action)
+            profile_add(&part, &review->profiles[finding->sites[i]]);
     return part;
 }
 
-bool finding_has_site(const struct finding *finding, uint32_t site) {
-    FOR_EACH (own, finding->sites)
-        if (*own == site)
+bool findings_share_a_site(const struct finding *a, const struct finding *b) {
+    FOR_EACH (site, a->sites)
+        if (b->members[*site])
             return true;
     return false;
+}
+
+int offers_by_merit(const void *a, const void *b) {
+    const struct offer *x = a;
+    const struct offer *y = b;
+    if (!x->doubt != !y->doubt)
+        return x->doubt ? 1 : -1;
+    return x->saving.saving_ns != y->saving.saving_ns
+               ? COMPARE(y->saving.saving_ns, x->saving.saving_ns)
+               : COMPARE(x->fix, y->fix);
+}
+
+double review_saving_share(const struct review *review, int64_t saving_ns) {
+    int64_t window_ns = review->predictor ? review->predictor->baseline_ns : review->window_ns;
+    return (double)saving_ns / (double)max_i64(window_ns, 1);
+}
+
+double review_time_share(const struct review *review, int64_t time_ns) {
+    return (double)time_ns / (double)max_i64(review->window_ns, 1) / (double)review->devices;
+}
+
+bool review_can_ignore(const struct review *review, int64_t time_ns) {
+    double sites = (double)arrlen(review->model->sites);
+    return review_time_share(review, time_ns) < fmin(LEAST_SITE_SHARE, IGNORED_SHARE / sites);
 }
 
 int64_t finding_saving_ns(const struct finding *finding) {
@@ -59,105 +94,4 @@ int64_t finding_saving_ns(const struct finding *finding) {
         if (!offer->doubt)
             best_ns = max_i64(best_ns, offer->saving.saving_ns);
     return best_ns;
-}
-
-static struct plan plan_of(const struct review *review, const struct finding *finding,
-                           unsigned chosen) {
-    struct plan plan = {0};
-    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++)
-        if (chosen & (1U << fix))
-            FOR_EACH (site, finding->sites)
-                plan_add_site(&plan, review->model, fix, *site);
-    return plan;
-}
-
-// Leaves out the helpers that change nothing. The fix itself changes nothing if its tally is empty.
-static struct offer try_fix(struct review *review, const struct finding *finding, enum fix_id fix,
-                            unsigned helpers) {
-    struct offer offer = {.fix = fix, .plan = plan_of(review, finding, helpers | 1U << fix)};
-    struct survey surveys[FIX_COUNT];
-    offer.saving = predictor_saving(review->predictor, &offer.plan, true, surveys);
-    offer.tally = survey_total(&surveys[fix], review->model, NULL);
-    for (enum fix_id used = 0; used < FIX_COUNT; used++) {
-        struct tally tally = survey_total(&surveys[used], review->model, NULL);
-        if (used != fix && tally.steps > 0)
-            offer.with |= 1U << used;
-        if (tally.doubted_steps > tally.steps / 2)
-            offer.doubt = tally.doubt;
-    }
-    surveys_release(surveys);
-    return offer;
-}
-
-static void put_in_words(struct review *review, const struct finding *finding,
-                         struct offer *offer) {
-    enum dialect dialect = finding_dialect(review, finding);
-    const struct fix *fix = fixes[offer->fix];
-    const char *what =
-        fix->describe(review->arena, offer->tally, finding_direction(review, finding));
-    const char *how = fix_how(fix, dialect);
-    offer->change = *how ? arena_printf(review->arena, "%s: %s", what, how) : what;
-    offer->condition = fix->condition;
-    // What `async` asks of the buffer covers what `pin` does.
-    unsigned stated =
-        (offer->with | 1U << offer->fix) & FIX(ASYNC) ? offer->with & ~FIX(PIN) : offer->with;
-    for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
-        if (stated & (1U << helper) && fixes[helper]->condition)
-            offer->condition = offer->condition
-                                   ? arena_printf(review->arena, "%s; %s", offer->condition,
-                                                  fixes[helper]->condition)
-                                   : fixes[helper]->condition;
-}
-
-static void mind_the_pace(struct review *review, struct offer *offer) {
-    static const char *const unpaced = "the program's pauses do not grow instead, as they do when "
-                                       "a clock or its input sets the pace";
-    if (review->predictor->pace == PACE_SET)
-        offer->doubt = "the program sleeps longer whenever it finishes sooner, so this frees the "
-                       "GPU but shortens nothing";
-    else if (review->predictor->pace == PACE_PAUSES)
-        offer->condition = offer->condition
-                               ? arena_printf(review->arena, "%s; %s", offer->condition, unpaced)
-                               : unpaced;
-}
-
-static struct offer *add_offer(struct review *review, struct finding *finding, struct offer offer) {
-    if (offer.tally.steps == 0 || offer.tally.groups < fixes[offer.fix]->least_groups) {
-        plan_release(&offer.plan);
-        return NULL;
-    }
-    put_in_words(review, finding, &offer);
-    mind_the_pace(review, &offer);
-    arrput(finding->offers, offer);
-    return &arrlast(finding->offers);
-}
-
-struct offer *finding_offer(struct review *review, struct finding *finding, enum fix_id fix,
-                            unsigned helpers) {
-    enum dialect dialect = finding_dialect(review, finding);
-    if (!review->predictor || !fix_how(fixes[fix], dialect))
-        return NULL;
-    for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
-        if (!fix_how(fixes[helper], dialect))
-            helpers &= ~(1U << helper);
-    struct offer *offer = add_offer(review, finding, try_fix(review, finding, fix, helpers));
-    if (offer && offer->with)
-        add_offer(review, finding, try_fix(review, finding, fix, 0));
-    return offer ? &arrlast(finding->offers) : NULL;
-}
-
-void finding_offer_expected(struct review *review, struct finding *finding, enum fix_id fix) {
-    struct offer *offer = finding_offer(review, finding, fix, 0);
-    if (offer)
-        offer->expected = true;
-}
-
-void finding_advise(struct finding *finding, enum fix_id fix, const char *change) {
-    struct offer offer = {
-        .fix = fix,
-        .saving = {UNKNOWN, UNKNOWN, UNKNOWN},
-        .change = change,
-        .condition = fix < FIX_COUNT ? fixes[fix]->condition : NULL,
-    };
-    arrput(finding->offers, offer);
 }

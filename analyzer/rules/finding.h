@@ -6,6 +6,10 @@
 
 #define FIX(name) (1U << FIX_##name)
 
+// Of the window. A smaller saving is no headline, and one under the second is the model's noise.
+#define HEADLINE_SHARE 0.02
+#define NOTHING_SHARE 0.005
+
 struct offer {
     enum fix_id fix; // FIX_COUNT for advice that cannot be replayed
     unsigned with;   // the fixes that it needs, which the plan and the saving include
@@ -22,10 +26,15 @@ struct finding {
     const struct rule *rule;
     const char *id, *title;
     const char **evidence;
-    uint32_t *sites;      // the costliest first
+    // Those that the rule suspects, and then those that its fixes change along with them. In each
+    // part those with a source line come first, and then the costliest.
+    uint32_t *sites;
+    ptrdiff_t suspects;
+    bool *members;        // the same as a set, beside the model's sites
     struct profile total; // of those sites
-    double share;         // of their time that the finding is about; 1 unless the rule says less
-    int64_t cost_ns;
+    unsigned pieces; // of their time that the finding is about: the rule's, unless it says more
+    double share;    // of those pieces; 1 unless the rule says less
+    int64_t cost_ns; // UNKNOWN until it is claimed, and without device activity
     struct offer *offers; // the best first
     bool headline, startup;
 };
@@ -36,7 +45,8 @@ struct review {
     const struct calibration *calibration;
     struct predictor *predictor; // NULL without device activity
     struct profile *profiles;
-    int64_t window_ns; // as traced
+    int64_t window_ns; // the longest device's, as traced
+    int64_t devices;   // that ran anything, or 1. Profiles hold the time of them all.
     int64_t small_bytes;
     struct arena *arena;
 };
@@ -46,28 +56,35 @@ void finding_release(struct finding *finding);
 void finding_say(struct review *review, struct finding *finding, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-// Replays a fix at the finding's sites, and offers it if it changes anything there: alone, and
-// with those of the `helpers` that apply. Returns the last offer, valid until the next, or NULL.
-struct offer *finding_offer(struct review *review, struct finding *finding, enum fix_id fix,
-                            unsigned helpers);
-
-// The same for a fix that people expect to help.
-void finding_offer_expected(struct review *review, struct finding *finding, enum fix_id fix);
-
-// Offers words alone, with no saving.
-void finding_advise(struct finding *finding, enum fix_id fix, const char *change);
-
 // The best saving that the trace does not speak against; 0 if there is none.
 int64_t finding_saving_ns(const struct finding *finding);
 
-bool finding_has_site(const struct finding *finding, uint32_t site);
+void finding_remove_offer(struct finding *finding, ptrdiff_t index);
 
-// The dialect of its costliest site.
-enum dialect finding_dialect(const struct review *review, const struct finding *finding);
+bool findings_share_a_site(const struct finding *a, const struct finding *b);
 
-// The direction of its copies, or DIRECTION_UNKNOWN if they differ.
+// Its first suspect.
+const struct site *finding_site(const struct review *review, const struct finding *finding);
+
+// The direction of the suspects' copies, or DIRECTION_UNKNOWN if they differ.
 enum direction finding_direction(const struct review *review, const struct finding *finding);
 
-// The sum over those of its sites that make this kind of call.
+// The sum over the suspects that make this kind of call.
 struct profile finding_part(const struct review *review, const struct finding *finding,
                             enum api_action action);
+
+static inline bool offer_is_replayed(const struct offer *offer) {
+    return offer->saving.saving_ns != UNKNOWN;
+}
+
+// For qsort: by saving, and those with a doubt last.
+int offers_by_merit(const void *a, const void *b);
+
+// A saving as a share of the untraced window.
+double review_saving_share(const struct review *review, int64_t saving_ns);
+
+// Profiles' time as a share of all devices' windows.
+double review_time_share(const struct review *review, int64_t time_ns);
+
+// Whether a site with so little time would only blur a finding. Together, such sites never matter.
+bool review_can_ignore(const struct review *review, int64_t time_ns);

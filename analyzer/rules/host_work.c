@@ -1,8 +1,7 @@
 // The GPU waits for host code. What that code could do differently, no trace can tell.
 #include "analyzer/rules/rule.h"
 
-// Host code between calls always costs something. Below these shares of the window it is no cause.
-static const double LEAST_SITE_SHARE = 0.01;
+// Host code between calls always costs something. Below this share of the window it is no cause.
 static const double LEAST_SHARE = 0.1;
 
 static const unsigned PIECES = PIECE(HOST) | PIECE(WAITING);
@@ -10,8 +9,7 @@ static const unsigned PIECES = PIECE(HOST) | PIECE(WAITING);
 static bool suspects(const struct review *review, const struct site *site,
                      const struct profile *profile) {
     (void)site;
-    return (double)profile_pieces_ns(profile, PIECES) >=
-           LEAST_SITE_SHARE * (double)review->window_ns;
+    return !review_can_ignore(review, profile_pieces_ns(profile, PIECES));
 }
 
 static const char *advice_on_waiting(enum dialect dialect) {
@@ -32,12 +30,15 @@ static const char *advice_on_computing(enum dialect dialect) {
 static void examine(struct review *review, struct finding *finding) {
     const struct profile *total = &finding->total;
     int64_t idle_ns = profile_pieces_ns(total, PIECES);
-    if ((double)idle_ns < LEAST_SHARE * (double)review->window_ns)
+    if (review_time_share(review, idle_ns) < LEAST_SHARE)
         return;
     bool waiting = total->piece_ns[PIECE_WAITING] > total->piece_ns[PIECE_HOST];
-    finding->title =
-        arena_printf(review->arena, "The GPU is idle for %s while the host %s",
-                     format_time(idle_ns).text, waiting ? "sleeps or waits" : "runs its own code");
+    const char *activity = waiting ? "sleeps or waits" : "runs its own code";
+    if (!review->model->has_cpu_time)
+        activity = "is outside CUDA";
+    finding->title = arena_printf(review->arena, "%s is idle for %s while the host %s",
+                                  review->devices > 1 ? "The average GPU" : "The GPU",
+                                  format_time(idle_ns / review->devices).text, activity);
     const struct profile *worst = &review->profiles[finding->sites[0]];
     if (worst->host_after != NONE)
         finding_say(review, finding, "%s of that is between %s and %s.",
@@ -46,7 +47,9 @@ static void examine(struct review *review, struct finding *finding) {
                     review->model->sites[finding->sites[0]].label);
     if (!review->model->has_cpu_time)
         finding_say(review, finding, "This trace cannot tell computing from sleeping.");
-    enum dialect dialect = finding_dialect(review, finding);
+    else if (!waiting && review->model->rank >= 0)
+        finding_say(review, finding, "Waiting for other ranks looks the same, since MPI spins.");
+    enum dialect dialect = finding_site(review, finding)->dialect;
     finding_advise(finding, FIX_COUNT,
                    waiting ? advice_on_waiting(dialect) : advice_on_computing(dialect));
 }

@@ -12,8 +12,7 @@ static void examine(struct review *review, struct finding *finding) {
     struct profile kernels = finding_part(review, finding, API_KERNEL);
     finding->title = arena_printf(review->arena, "%s launches of short kernels",
                                   format_count(kernels.calls).text);
-    finding_say(review, finding,
-                "A kernel runs for %s on average, and its launch takes the host %s.",
+    finding_say(review, finding, "One runs for %s on average, and its launch takes the host %s.",
                 rule_time_each(kernels.device_ns, &kernels).text,
                 rule_time_each(kernels.call_ns, &kernels).text);
     finding_offer(review, finding, FIX_GRAPH, 0);

@@ -8,12 +8,17 @@ static bool suspects(const struct review *review, const struct site *site,
 
 static void examine(struct review *review, struct finding *finding) {
     const struct profile *total = &finding->total;
-    finding->title = arena_printf(review->arena, "%s, in turn with the kernels",
-                                  rule_copies_title(review, finding, ""));
-    finding_say(review, finding,
-                "The copies run for %s with no kernel beside them, and the kernels for %s.",
-                format_time(profile_pieces_ns(total, PIECE(TRANSFER) | PIECE(EXCESS))).text,
-                format_time(total->piece_ns[PIECE_KERNEL]).text);
+    // With less to hide, whatever the fixes gain comes from the waits that they remove.
+    int64_t exposed_ns = profile_pieces_ns(total, PIECE(TRANSFER) | PIECE(EXCESS));
+    if (review_time_share(review, exposed_ns) < HEADLINE_SHARE)
+        return;
+    finding->title =
+        arena_printf(review->arena, "%s, in turn with %s", rule_copies_title(review, finding, ""),
+                     total->piece_ns[PIECE_KERNEL] ? "the kernels" : "each other");
+    if (total->piece_ns[PIECE_KERNEL])
+        finding_say(review, finding,
+                    "The copies run for %s with no kernel beside them, and the kernels for %s.",
+                    format_time(exposed_ns).text, format_time(total->piece_ns[PIECE_KERNEL]).text);
     int engines = review->model->devices[0].copy_engines;
     if (engines > 0 && finding_direction(review, finding) == DIRECTION_UNKNOWN)
         finding_say(review, finding, "The GPU has %d copy engine%s.", engines,

@@ -4,16 +4,13 @@
 
 #include <math.h>
 
-// A line whose calls take less of the window would only blur a finding that it shares a buffer
-// with.
-static const double LEAST_SHARE = 0.001;
-
 static bool suspects(const struct review *review, const struct site *site,
                      const struct profile *profile) {
     // Many small copies are fixed cost first, and their own rule weighs pinning against the rest.
     return site_crosses_link(site) && profile->pageable_calls > 0 &&
-           (double)profile->call_ns >= LEAST_SHARE * (double)review->window_ns &&
-           !rule_small_transfers.suspects(review, site, profile);
+           !review_can_ignore(review, profile->call_ns) &&
+           (profile_mean_bytes(profile) > review->small_bytes ||
+            !rule_small_transfers.suspects(review, site, profile));
 }
 
 static void tell_of_reuse(struct review *review, struct finding *finding, const struct offer *pin) {
@@ -30,7 +27,7 @@ static void tell_of_reuse(struct review *review, struct finding *finding, const 
     else if (uses < 1.5)
         finding_say(
             review, finding,
-            "The %s of host memory is copied once, so pinning it costs much of what it gains.",
+            "The %s of host memory is copied once, so the cost of pinning it counts in full.",
             format_size(size_bytes).text);
     else
         finding_say(review, finding, "The same %s of host memory is copied %s times.",
@@ -40,14 +37,14 @@ static void tell_of_reuse(struct review *review, struct finding *finding, const 
 
 static void tell_of_bandwidth(struct review *review, struct finding *finding,
                               enum direction direction) {
-    const struct profile *total = &finding->total;
-    int64_t size_bytes = total->size_bytes / total->calls;
+    const struct profile *total = &review->profiles[finding->sites[0]];
+    int64_t size_bytes = profile_mean_bytes(total);
     double reached =
         size_bytes > STAGING_BYTES
             ? (double)total->size_bytes / (double)total->device_ns
             : calibration_bandwidth(review->calibration, direction, MEMORY_PAGEABLE, size_bytes);
-    finding_say(review, finding, "Staged copies of this size reach %s, and pinned ones %s%s.",
-                format_rate(reached).text,
+    finding_say(review, finding, "Staged copies of %s reach %s, and pinned ones %s%s.",
+                format_size(size_bytes).text, format_rate(reached).text,
                 format_rate(calibration_bandwidth(review->calibration, direction, MEMORY_PINNED,
                                                   size_bytes))
                     .text,
@@ -61,14 +58,17 @@ static void examine(struct review *review, struct finding *finding) {
     const struct offer *pin = finding_offer(review, finding, FIX_PIN, 0);
     if (!pin)
         return;
-    enum direction direction = review->model->sites[finding->sites[0]].direction;
-    tell_of_bandwidth(review, finding, direction);
+    const struct site *site = finding_site(review, finding);
+    tell_of_bandwidth(review, finding, site->direction);
     tell_of_reuse(review, finding, pin);
-    const struct site *site = &review->model->sites[finding->sites[0]];
-    if ((site->api->traits & API_ASYNC) && site->dialect <= DIALECT_DRIVER)
+
+    // The driver takes a small upload along with its commands, and returns.
+    bool holds_host =
+        site->direction == DIRECTION_D2H || profile_mean_bytes(total) > review->small_bytes;
+    if ((site->api->traits & API_ASYNC) && site->dialect <= DIALECT_DRIVER && holds_host)
         finding_say(review, finding, "The call is Async, yet holds the host for %s.",
                     rule_time_each(total->call_ns, total).text);
-    if (site->dialect == DIALECT_PYTORCH && direction == DIRECTION_H2D)
+    if (site->dialect == DIALECT_PYTORCH && site->direction == DIRECTION_H2D)
         finding_say(review, finding,
                     "Once the tensor is pinned, non_blocking=True lets the host go on as well.");
     finding_offer_expected(review, finding, FIX_FLATTEN);

@@ -41,4 +41,8 @@ struct profile *profiles_gather(const struct model *model, const struct calibrat
 // The sum of counts and times; sizes span all.
 void profile_add(struct profile *total, const struct profile *profile);
 
+static inline int64_t profile_mean_bytes(const struct profile *profile) {
+    return profile->size_bytes / max_i64(profile->calls, 1);
+}
+
 int64_t profile_pieces_ns(const struct profile *profile, unsigned pieces);

@@ -27,5 +27,5 @@ const struct rule rule_redundant_transfer = {
     .patterns = FIX(HOIST),
     .examine = examine,
     .pieces = PIECE(IDLE) | PIECE(TRANSFER) | PIECE(EXCESS),
-    .claims_first = true,
+    .precedence = PRECEDENCE_CAUSE,
 };

@@ -2,7 +2,7 @@
 // defines `const struct rule rule_NAME`, a line in RULES, and a section in docs/rules.md.
 #pragma once
 
-#include "analyzer/rules/finding.h"
+#include "analyzer/rules/offer.h"
 
 #define RULES(X)                                                                                   \
     X(small_transfers)                                                                             \
@@ -25,8 +25,11 @@ enum grouping {
     GROUP_NEIGHBOURS, // copies that follow each other, unless they go opposite ways
     GROUP_BUFFERS,    // those, and copies of the same pageable memory
     GROUP_REWRITTEN,  // whatever the rule's `patterns` rewrite together
-    GROUP_ALL,
+    GROUP_ALL,        // but those that the trace speaks against rewriting stay apart
 };
+
+// A rule that explains some time better than others claims it first, even if their fixes save more.
+enum precedence { PRECEDENCE_NONE, PRECEDENCE_SIZE, PRECEDENCE_CAUSE };
 
 struct rule {
     const char *name;
@@ -37,9 +40,9 @@ struct rule {
     unsigned patterns, helpers;
     // Gives the finding its title, evidence and offers. Without an offer it is dropped.
     void (*examine)(struct review *review, struct finding *finding);
-    unsigned pieces;   // the time that it claims
-    bool claims_first; // it explains that time better than a rule whose fix saves more
-    bool at_startup;   // it applies to one-off work too
+    unsigned pieces; // the time that it claims
+    enum precedence precedence;
+    bool at_startup; // it applies to one-off work too
 };
 
 #define RULE_DECLARATION(name) extern const struct rule rule_##name;

@@ -7,10 +7,12 @@ static const double LEAST_SHARE = 0.05;
 // What a lane of each PCIe generation carries, in bytes a nanosecond.
 static const double LANE_RATES[] = {0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
 
+// A small copy's time is latency, which a faster link does little for.
 static bool suspects(const struct review *review, const struct site *site,
                      const struct profile *profile) {
-    return profile->window_calls > 0 &&
-           (site_crosses_link(site) || (review->model->wsl && site->api->action == API_KERNEL));
+    if (review->model->wsl && api_issues_work(site->api))
+        return true;
+    return site_crosses_link(site) && profile_mean_bytes(profile) > review->small_bytes;
 }
 
 // A calibration can be older than a change to the machine, and then the trace's copies outrun it.
@@ -20,7 +22,8 @@ static bool trace_outruns(const struct review *review, const struct finding *fin
         return true;
     FOR_EACH (site, finding->sites) {
         const struct profile *profile = &review->profiles[*site];
-        if (profile->least_bytes > review->small_bytes &&
+        if (site_crosses_link(&review->model->sites[*site]) &&
+            profile->least_bytes > review->small_bytes &&
             (double)profile->size_bytes >
                 LANE_RATES[generation] * width * (double)profile->device_ns)
             return true;
@@ -63,12 +66,13 @@ static void examine_numa(struct review *review, struct finding *finding) {
 }
 
 static void examine(struct review *review, struct finding *finding) {
-    double least_ns = LEAST_SHARE * (double)review->window_ns;
-    if ((double)finding->total.piece_ns[PIECE_TRANSFER] >= least_ns) {
+    if (review_time_share(review, finding->total.piece_ns[PIECE_TRANSFER]) >= LEAST_SHARE) {
         examine_numa(review, finding);
         examine_link(review, finding);
     }
-    if (review->model->wsl && (double)finding->total.piece_ns[PIECE_IDLE] >= least_ns) {
+    if (review->model->wsl &&
+        review_time_share(review, finding->total.piece_ns[PIECE_IDLE]) >= LEAST_SHARE) {
+        finding->pieces |= PIECE(IDLE);
         finding->title = finding->title
                              ? finding->title
                              : "Under WSL, the driver holds work back to submit it in batches";

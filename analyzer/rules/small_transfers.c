@@ -37,8 +37,10 @@ static void advise_from_calls(struct review *review, struct finding *finding) {
 static void examine(struct review *review, struct finding *finding) {
     const struct profile *total = &finding->total;
     bool pageable = 2 * total->pageable_calls > total->calls;
+    bool all_small = total->small_calls == total->calls;
     finding->title =
-        arena_printf(review->arena, "%s%s", rule_copies_title(review, finding, "small "),
+        arena_printf(review->arena, "%s%s",
+                     rule_copies_title(review, finding, all_small ? "small " : "mostly small "),
                      pageable ? ", pageable" : "");
     if (!review->predictor) {
         advise_from_calls(review, finding);
@@ -54,8 +56,9 @@ static void examine(struct review *review, struct finding *finding) {
         tell_of_row(review, finding, finding_offer(review, finding, FIX_PACK, 0),
                     review->model->imported
                         ? "; an export does not show whether they are adjacent, and could be merged"
-                        : ", from separate arrays");
-    finding_say(review, finding, "Each spends %s on the device, which makes %s.",
+                        : ", and are not adjacent");
+    finding_say(review, finding, "A call takes %s on average; its copy runs for %s, at %s.",
+                rule_time_each(total->call_ns, total).text,
                 rule_time_each(total->device_ns, total).text,
                 format_rate((double)total->size_bytes / (double)total->device_ns).text);
     finding_offer(review, finding, FIX_PARAMETER, 0);
@@ -73,5 +76,6 @@ const struct rule rule_small_transfers = {
     .grouping = GROUP_NEIGHBOURS,
     .examine = examine,
     .pieces = PIECE(IDLE) | PIECE(TRANSFER) | PIECE(EXCESS),
+    .precedence = PRECEDENCE_SIZE,
     .at_startup = true,
 };

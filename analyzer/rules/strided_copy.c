@@ -12,12 +12,12 @@ static void examine(struct review *review, struct finding *finding) {
     finding->title = rule_copies_title(review, finding, "strided ");
     if (!finding_offer(review, finding, FIX_FLATTEN, 0))
         return;
-    int64_t size_bytes = total->size_bytes / total->calls;
+    int64_t size_bytes = profile_mean_bytes(total);
     if (total->width_bytes > 0 && arrlen(finding->sites) == 1)
         finding_say(review, finding, "Each has %s rows of %s.",
                     format_count(size_bytes / total->width_bytes).text,
                     format_size(total->width_bytes).text);
-    enum direction direction = review->model->sites[finding->sites[0]].direction;
+    enum direction direction = finding_site(review, finding)->direction;
     finding_say(
         review, finding, "Each spends %s on the device, where the same bytes in one piece need %s.",
         rule_time_each(total->device_ns, total).text,
@@ -30,6 +30,6 @@ const struct rule rule_strided_copy = {
     .grouping = GROUP_NEIGHBOURS,
     .examine = examine,
     .pieces = PIECE(EXCESS),
-    .claims_first = true,
+    .precedence = PRECEDENCE_CAUSE,
     .at_startup = true,
 };

@@ -1,10 +1,16 @@
 unit_tests = [
+  'advice',
+  'advice_properties',
+  'calibration',
   'comparison',
+  'fixes',
   'format',
   'ledger',
   'ledger_properties',
   'model',
   'reader',
+  'replay',
+  'rules',
   'window',
   'names',
   'report_text',
@@ -14,7 +20,8 @@ unit_tests = [
 ]
 
 timeline = declare_dependency(dependencies: [analyzer, cmocka],
-  link_with: static_library('timeline', 'timeline.c', dependencies: [analyzer, cmocka]))
+  link_with: static_library('timeline', 'timeline.c', 'program.c',
+    dependencies: [analyzer, cmocka]))
 
 foreach name : unit_tests
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: timeline),

@@ -1,0 +1,121 @@
+#include "analyzer/rules/suggest.h"
+
+// A fix that is more work has to save this many times what the best simple one does.
+static const double WORTH_THE_WORK = 1.25;
+// Each costs a replay, and so many fixes are more than anyone makes at once.
+enum { MOST_COMBINED = 16 };
+
+static bool is_simple(const struct offer *offer) {
+    return !offer_is_replayed(offer) || (!offer->with && !fixes[offer->fix]->restructures);
+}
+
+// The best simple fix that is offered for any of the finding's sites, or NULL.
+static const struct offer *best_simple(const struct finding *findings,
+                                       const struct finding *finding) {
+    const struct offer *best = NULL;
+    FOR_EACH (other, findings)
+        FOR_EACH (offer, other->offers)
+            if (is_simple(offer) && !offer->doubt &&
+                offer->saving.saving_ns > (best ? best->saving.saving_ns : 0) &&
+                findings_share_a_site(finding, other))
+                best = offer;
+    return best;
+}
+
+// It has to beat the simple fix clearly, and also that fix with the pinning that it counts on.
+static bool is_worth_the_work(struct review *review, const struct offer *offer,
+                              const struct offer *simple) {
+    if (!simple)
+        return true;
+    if ((double)offer->saving.saving_ns < WORTH_THE_WORK * (double)simple->saving.saving_ns)
+        return false;
+    if (!(offer->with & FIX(PIN)) || simple->fix == FIX_PIN || simple->fix == offer->fix)
+        return true;
+    struct plan rival = simple->plan;
+    rival.sites[FIX_PIN] = offer->plan.sites[FIX_PIN];
+    return offer->saving.saving_ns >
+           predictor_saving(review->predictor, &rival, false, NULL).saving_ns;
+}
+
+// A fix with helpers comes just before the same fix alone, if that changes anything. One stays.
+static void prefer_simple(struct review *review, struct finding *findings,
+                          struct finding *finding) {
+    for (ptrdiff_t i = arrlen(finding->offers) - 1; i >= 0; i--) {
+        const struct offer *offer = &finding->offers[i];
+        if (is_simple(offer))
+            continue;
+        const struct offer *alone =
+            i + 1 < arrlen(finding->offers) && offer[1].fix == offer->fix ? offer + 1 : NULL;
+        if (!is_worth_the_work(review, offer, alone) ||
+            !is_worth_the_work(review, offer, best_simple(findings, finding)))
+            finding_remove_offer(finding, i);
+        else if (alone)
+            finding_remove_offer(finding, i + 1);
+    }
+}
+
+struct candidate {
+    struct offer *offer;
+};
+
+static int by_candidate(const void *a, const void *b) {
+    return offers_by_merit(((const struct candidate *)a)->offer,
+                           ((const struct candidate *)b)->offer);
+}
+
+struct combination {
+    struct plan plan;
+    int64_t saving_ns;
+};
+
+static void try_adding(struct review *review, struct combination *together, struct offer *offer) {
+    struct plan trial = {0};
+    plan_add_plan(&trial, review->model, &together->plan);
+    plan_add_plan(&trial, review->model, &offer->plan);
+    int64_t saving_ns = together->saving_ns
+                            ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
+                            : offer->saving.saving_ns;
+    int64_t added_ns = saving_ns - together->saving_ns;
+    offer->suggested = review_saving_share(review, added_ns) >= HEADLINE_SHARE;
+    plan_release(offer->suggested ? &together->plan : &trial);
+    if (!offer->suggested)
+        return;
+    *together = (struct combination){trial, saving_ns};
+    if (added_ns > 2 * offer->saving.saving_ns)
+        offer->change = arena_printf(
+            review->arena, "%s. It pays after the other suggested fixes, and then saves about %s",
+            offer->change, format_time(added_ns).text);
+}
+
+// Savings do not add. Going from the best down, a fix is suggested if it adds to those before it.
+// One that is minor alone gets a second turn, since a later one may have cleared its way.
+static struct saving combine(struct review *review, struct finding *findings) {
+    struct candidate *candidates = NULL;
+    FOR_EACH (finding, findings)
+        FOR_EACH (offer, finding->offers)
+            if (offer_is_replayed(offer) && !offer->doubt)
+                arrput(candidates, ((struct candidate){offer}));
+    SORT(candidates, by_candidate);
+    struct combination together = {0};
+    ptrdiff_t last_added = 0;
+    for (ptrdiff_t i = 0; i < arrlen(candidates) && i < MOST_COMBINED; i++) {
+        try_adding(review, &together, candidates[i].offer);
+        last_added = candidates[i].offer->suggested ? i : last_added;
+    }
+    for (ptrdiff_t i = 0; i < last_added; i++)
+        if (!candidates[i].offer->suggested &&
+            review_saving_share(review, candidates[i].offer->saving.saving_ns) < 2 * HEADLINE_SHARE)
+            try_adding(review, &together, candidates[i].offer);
+    struct saving saving = together.saving_ns
+                               ? predictor_saving(review->predictor, &together.plan, true, NULL)
+                               : (struct saving){0};
+    plan_release(&together.plan);
+    arrfree(candidates);
+    return saving;
+}
+
+struct saving suggest_fixes(struct review *review, struct finding *findings) {
+    FOR_EACH (finding, findings)
+        prefer_simple(review, findings, finding);
+    return combine(review, findings);
+}
