@@ -14,11 +14,13 @@ static const double OTHER_LINK_FACTOR = 8;
 // Whether the rows, and not staging or the link, are why the copy is slower than a flat one.
 static bool rows_are_to_blame(const struct rewrite *rewrite, const struct step *copy,
                               const struct step *flat) {
-    bool rows_show =
-        rewrite_stride_ns(rewrite, copy) > NOISE_NS + ROWS_SHARE * flat->cost.device_ns;
+    if (rewrite_stride_ns(rewrite, copy) > NOISE_NS + ROWS_SHARE * flat->cost.device_ns)
+        return price_alone_ns(copy) > NOISE_FACTOR * price_alone_ns(flat) + NOISE_NS;
+    // Without the calibration's word for it, only the device's time tells: any call can be held up.
     bool nothing_else = rewrite->prices->calibration->measured && copy->memory != MEMORY_PAGEABLE;
-    double factor = rows_show || nothing_else ? NOISE_FACTOR : OTHER_LINK_FACTOR;
-    return price_alone_ns(copy) > factor * price_alone_ns(flat) + NOISE_NS;
+    bool staged = copy->memory == MEMORY_PAGEABLE && copy->size_bytes > STAGING_BYTES;
+    double factor = nothing_else ? NOISE_FACTOR : OTHER_LINK_FACTOR;
+    return !staged && copy->cost.device_ns > factor * flat->cost.device_ns + NOISE_NS;
 }
 
 static void apply(struct rewrite *rewrite) {

@@ -40,7 +40,8 @@ static void examine(struct review *review, struct finding *finding) {
                                   review->devices > 1 ? "The average GPU" : "The GPU",
                                   format_time(idle_ns / review->devices).text, activity);
     const struct profile *worst = &review->profiles[finding->sites[0]];
-    if (worst->host_after != NONE)
+    // Without stacks a label describes a call, and gives no place to look at.
+    if (worst->host_after != NONE && finding_site(review, finding)->stack != NONE)
         finding_say(review, finding, "%s of that is between %s and %s.",
                     format_share(profile_pieces_ns(worst, PIECES), idle_ns).text,
                     review->model->sites[worst->host_after].label,

@@ -1,0 +1,68 @@
+"""The rules on traces of the examples, recorded on a real GPU."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+with open(Path(__file__).resolve().parents[2] / "examples/variants.tsv") as table:
+    CLEARING = [row for row in csv.DictReader(table, delimiter="\t")
+                if row["clears"] != "-" and row["kept"] != "-"]
+
+
+@pytest.fixture
+def findings(gapprof, recorded):
+    def run(name):
+        output = gapprof("report", recorded(name), "--range", "timed", "--format", "json").stdout
+        return json.loads(output)["findings"]
+    return run
+
+
+def fixes_of(finding):
+    return {fix["fix"]: fix for fix in finding["fixes"]}
+
+
+@pytest.mark.parametrize("row", CLEARING, ids=lambda row: f"{row['program']}-{row['variant']}")
+def test_an_example_gets_its_rule_and_its_fixed_variant_does_not(findings, row):
+    program = Path(row["program"]).stem
+    slow = f"{program}-hash" if row["flags"] == "--hash" else program
+    assert row["clears"] in [finding["rule"] for finding in findings(slow)]
+    fixed = findings(f"{program}-{row['variant']}")
+    assert row["clears"] not in [finding["rule"] for finding in fixed]
+
+
+def test_merging_beats_pinning_in_flux(findings):
+    first = findings("flux")[0]
+    assert first["fixes"][0]["fix"] == "merge"
+    assert first["fixes"][0]["saving_ns"] > 2 * fixes_of(first)["pin"]["saving_ns"]
+
+
+def test_flattening_gains_nothing_in_integrals_and_deferring_ranks_last(findings):
+    download, = [finding for finding in findings("integrals") if "flatten" in fixes_of(finding)]
+    assert fixes_of(download)["flatten"]["gains_nothing"]
+    assert download["fixes"][-1]["fix"] == "defer"
+    assert "upload follows" in download["fixes"][-1]["doubt"]
+
+
+def test_separate_arrays_are_packed(findings):
+    assert findings("particles")[0]["fixes"][0]["fix"] == "pack"
+
+
+def test_pytorch_gets_its_lines_and_its_words(findings):
+    first, *others = findings("train")
+    assert (first["rule"], first["fixes"][0]["fix"]) == ("pageable-memory", "pin")
+    assert first["sites"][0]["file"].endswith("train.py")
+    assert "pin_memory" in first["fixes"][0]["change"]
+    item, = [finding for finding in others if "defer" in fixes_of(finding)]
+    assert ".item()" in fixes_of(item)["defer"]["change"]
+    assert "graph" not in fixes_of(item)
+
+
+def test_a_full_gpu_has_nothing_worth_fixing(gapprof, recorded):
+    assert "nothing worth fixing" in gapprof("report", recorded("busy")).stdout
+
+
+def test_a_sleeping_program_is_promised_no_headline_saving(findings):
+    assert [finding["rule"] for finding in findings("camera") if finding["headline"]] == \
+        ["host-work"]
