@@ -2,6 +2,7 @@ analyzer_sources += files(
   'calibration.c',
   'driver.c',
   'link.c',
+  'link_guess.c',
   'measure.c',
   'probes.c',
   'rig.c',

@@ -1,5 +1,6 @@
 #include "analyzer/calibration/store.h"
 
+#include "analyzer/calibration/link_guess.h"
 #include "trace/amend.h"
 #include "trace/reader.h"
 
@@ -177,4 +178,6 @@ void calibration_for_trace(struct calibration *calibration, const struct model *
             store_in_trace(calibration, model->path);
         }
     fill_from_built_in(calibration);
+    if (!calibration->measured)
+        link_guess(calibration, model);
 }

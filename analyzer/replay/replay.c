@@ -56,8 +56,7 @@ static struct booking run_copy(struct run *run, const struct step *step, double 
     struct calendar *opposite = &engines[step->engine == ENGINE_UP ? ENGINE_DOWN : ENGINE_UP];
     double start_ns = calendar_next_free(own, ready_ns);
     double duplex = step->saw_duplex ? 1 : run->scenario.duplex;
-    double delay_ns =
-        calendar_taken_ns(opposite, start_ns, start_ns + device_ns * duplex) * (1 - 1 / duplex);
+    double delay_ns = calendar_taken_ns(opposite, start_ns, start_ns + device_ns) * (duplex - 1);
     // The other direction is slowed as much. Its copies have their times, so the next ones pay.
     if (delay_ns > 0)
         calendar_book(opposite, start_ns, delay_ns);
@@ -105,8 +104,9 @@ static struct step_times run_step(struct run *run, const struct step *step) {
     times.end_ns = submit_ns + cost.call_ns;
     times.op_start_ns = times.op_end_ns = before.end_ns;
     if (step->engine != ENGINE_NONE) {
-        double gap_ns = order_gap_ns(before, step) + fminf(step->stall_ns, 0) +
-                        (run->scenario.tracing > 0 ? 0 : step->tracing.gap_ns);
+        double gap_ns =
+            order_gap_ns(before, step) + (run->scenario.tracing > 0 ? 0 : step->tracing.gap_ns);
+        gap_ns = most(gap_ns, 0) + fminf(step->stall_ns, 0);
         struct booking booking = run_operation(
             run, step,
             most(submit_ns + cost.lead_ns, before.end_ns + gap_ns) + most(step->stall_ns, 0),

@@ -12,6 +12,11 @@ enum {
     SAMPLE_CALLS = 40000,
 };
 
+// A piece that holds this much of the window, and is this many times slower than the rest, is
+// always drawn: one fix could hang on it alone.
+static const double TELLING_SHARE = 0.005;
+static const double TELLING_SLOWNESS = 2;
+
 struct piece {
     struct call_run calls;
     double time_ns;
@@ -68,10 +73,14 @@ static void set_chances(struct piece *pieces) {
         piece->chance = calls_in(piece) / total_calls + piece->time_ns / total_ns;
         expected_calls += piece->chance * calls_in(piece);
     }
-    FOR_EACH (piece, pieces)
-        piece->chance = total_calls <= SAMPLE_CALLS
+    FOR_EACH (piece, pieces) {
+        double time_share = piece->time_ns / total_ns;
+        bool telling = time_share >= TELLING_SHARE &&
+                       time_share >= TELLING_SLOWNESS * calls_in(piece) / total_calls;
+        piece->chance = telling || total_calls <= SAMPLE_CALLS
                             ? 1
                             : fmin(piece->chance * SAMPLE_CALLS / expected_calls, 1);
+    }
 }
 
 struct stretch *sample_window(const struct model *model, const struct calibration *calibration,

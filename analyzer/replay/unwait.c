@@ -168,8 +168,11 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
         step->stall_ns = (float)(lead_ns - usual_lead_ns);
         lead_ns = usual_lead_ns;
     }
-    if (times.op_start_ns < before.end_ns)
-        step->stall_ns = (float)(times.op_start_ns - before.end_ns - gap_ns);
+    // It may also have followed more closely than the calibration's did, or even overlapped.
+    double traced_gap_ns = times.op_start_ns - before.end_ns;
+    step->cost.gap_ns -= (float)fmax(gap_ns - fmax(traced_gap_ns, 0), 0);
+    if (traced_gap_ns < 0)
+        step->stall_ns = (float)traced_gap_ns;
 
     step->cost.lead_ns = (float)lead_ns;
     step->cost.device_ns = (float)(times.op_end_ns - times.op_start_ns);

@@ -5,6 +5,7 @@ unit_tests = [
   'comparison',
   'fixes',
   'format',
+  'link_guess',
   'ledger',
   'ledger_properties',
   'model',
