@@ -6,8 +6,9 @@
 enum { OLD_LIMIT_BYTES = 4096, NEW_LIMIT_BYTES = 32764, NEW_DRIVER = 12010, VOLTA = 70 };
 // More than the old limit is an array. Threads read those at different places, which parameters
 // serve one at a time.
-static const char ARRAY_DOUBT[] = "so many bytes are an array, and indexing one among its "
-                                  "parameters can slow the kernel by more than this saves";
+static const char ARRAY_DOUBT[] =
+    "it needs CUDA 12.1; so many bytes are an array, and indexing one among its "
+    "parameters can slow the kernel by more than this saves";
 // Left for the kernel's other parameters.
 enum { OTHER_PARAMETER_BYTES = 256 };
 

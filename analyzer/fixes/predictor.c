@@ -16,6 +16,8 @@ static const struct uncertainty BUILT_IN = {0.5, 0.35};
 static const double MODEL_ERROR = 0.05;
 // Two runs of one program differ about this much.
 static const double RUN_TO_RUN = 0.05;
+// Every trace has some unexplained delays. Above this share of the window, the GPU is shared.
+static const double STALLED_SHARE = 0.2;
 // A grid keeps the GPU busy long before it fills every thread slot. When depends on the kernel.
 static const double SATURATIONS[SCENARIO_COUNT] = {4, 16, 1};
 
@@ -61,6 +63,15 @@ static void replay_plain(struct predictor *predictor, const struct time_split *t
     predictor->misfit = fmin(fabs(misfit_ns) / window_ns, 1);
 }
 
+static double find_stalled_ns(const struct stretch *stretches, const struct time_split *time) {
+    double stalled_ns = 0;
+    FOR_EACH (stretch, stretches)
+        FOR_EACH (step, stretch->script.steps)
+            stalled_ns += stretch->weight * fmaxf(step->stall_ns, 0);
+    stalled_ns = fmin(stalled_ns, (double)time->idle_ns);
+    return stalled_ns > STALLED_SHARE * (double)time->window_ns ? stalled_ns : 0;
+}
+
 void predictor_create(struct predictor *predictor, const struct model *model,
                       const struct calibration *calibration, const struct call_run *runs,
                       const struct time_split *time, int64_t small_bytes) {
@@ -74,6 +85,7 @@ void predictor_create(struct predictor *predictor, const struct model *model,
     };
     buffers_gather(&predictor->buffers, model, runs);
     predictor->pace = pace_of(model, predictor->stretches);
+    predictor->stalled_ns = find_stalled_ns(predictor->stretches, time);
     set_scenarios(predictor, calibration);
     replay_plain(predictor, time);
 }
@@ -178,6 +190,9 @@ static struct saving bound(const struct predictor *predictor, const double *save
         low_ns = fmin(low_ns, fmin(scaled_ns, likely_ns) - margin_ns);
         high_ns = fmax(high_ns, fmax(scaled_ns, likely_ns) + margin_ns);
     }
+    // A call that goes takes its stall along, which may in truth fall on the next one.
+    if (scenarios > 1 && likely_ns > 0)
+        low_ns = fmin(low_ns, fmax(likely_ns - predictor->stalled_ns, 0));
     // However the figures err, half of what the likely replay takes is left, and all sleep.
     double left_ns = fmax((baseline_ns - fmax(likely_ns, 0)) / 2, (double)predictor->waiting_ns);
     double most_ns = fmax(baseline_ns - fmin(left_ns, baseline_ns), 0);

@@ -26,6 +26,7 @@ struct predictor {
     int64_t traced_ns;   // the longest device's window
     int64_t baseline_ns; // the same, as it would be without tracing
     int64_t waiting_ns;  // its idle time that the program spent off the CPU
+    double stalled_ns;   // what its operations waited for no cause in the trace, if that is much
     enum pace pace;
     double misfit; // how far the replay of the trace is from the trace, as a share
 };

@@ -13,6 +13,8 @@ enum {
     SCALAR_BYTES = 16,
     SCALAR_TO_UPLOAD = 1000,
     WIDEST_TIMED_ROW_BYTES = 4096,
+    // Up to here, a pageable copy costs more for its call than for its staging.
+    FIXED_COST_BYTES = 65536,
 };
 
 bool rewrite_wants(const struct rewrite *rewrite, struct step *const *steps, size_t count) {
@@ -152,10 +154,13 @@ void rewrite_make_async(struct rewrite *rewrite, struct step *copy) {
     copy->traits |= API_ASYNC;
     struct price new = price_of(rewrite->prices, copy);
     copy->changed = true;
-    // Where the call behaves as it did, as a large pageable one does, the trace knows its cost
-    // best.
     if (old.blocking == new.blocking)
         return;
+    // Staging stays as it was traced: its speed depends on the cache, which no calibration shares.
+    if (copy->memory == MEMORY_PAGEABLE && copy->size_bytes > FIXED_COST_BYTES) {
+        copy->blocking = new.blocking == BLOCKS_NOT ? BLOCKS_NOT : copy->blocking;
+        return;
+    }
     rewrite_price(rewrite, copy);
     if (copy->memory != MEMORY_PAGEABLE)
         copy->cost.device_ns = before.cost.device_ns;

@@ -103,7 +103,8 @@ static bool is_told_already(const struct review *review, const struct finding *f
     struct claim possible = claim(review, finding, left, false);
     return (double)possible.left_ns < LEAST_OWN_SHARE * (double)possible.wanted_ns ||
            (review_saving_share(review, finding_saving_ns(finding)) < HEADLINE_SHARE &&
-            finding->offers[0].suggested);
+            finding->offers[0].suggested) ||
+           finding->offers[0].follows_others;
 }
 
 // It goes only to a finding that has its main site, where its fixes still make sense to the reader.

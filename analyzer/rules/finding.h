@@ -17,7 +17,8 @@ struct offer {
     struct saving saving; // UNKNOWN for advice, and without device activity
     struct tally tally;
     const char *change, *condition, *doubt;
-    bool expected; // people try it, so it is listed even if it gains nothing
+    bool expected;       // people try it, so it is listed even if it gains nothing
+    bool follows_others; // it gains nothing alone, so its saving is what it adds to those suggested
     bool gains_nothing;
     bool suggested;
 };

@@ -27,6 +27,12 @@ static struct offer try_fix(struct review *review, const struct finding *finding
     return offer;
 }
 
+void offer_require(struct review *review, struct offer *offer, const char *condition) {
+    offer->condition = offer->condition
+                           ? arena_printf(review->arena, "%s; %s", offer->condition, condition)
+                           : condition;
+}
+
 static void put_in_words(struct review *review, const struct finding *finding,
                          struct offer *offer) {
     const struct fix *fix = fixes[offer->fix];
@@ -40,21 +46,21 @@ static void put_in_words(struct review *review, const struct finding *finding,
         (offer->with | 1U << offer->fix) & FIX(ASYNC) ? offer->with & ~FIX(PIN) : offer->with;
     for (enum fix_id helper = 0; helper < FIX_COUNT; helper++)
         if (stated & (1U << helper) && fixes[helper]->condition)
-            offer->condition = offer->condition
-                                   ? arena_printf(review->arena, "%s; %s", offer->condition,
-                                                  fixes[helper]->condition)
-                                   : fixes[helper]->condition;
+            offer_require(review, offer, fixes[helper]->condition);
 }
 
+// What sets the program's pace, if its own work does not.
 static void mind_the_pace(struct review *review, struct offer *offer) {
-    static const char *const unpaced = "the program's pauses do not grow instead, as they do when "
-                                       "a clock or its input sets the pace";
     if (predictor_pace_doubt(review->predictor))
         offer->doubt = predictor_pace_doubt(review->predictor);
     else if (review->predictor->pace == PACE_PAUSES)
-        offer->condition = offer->condition
-                               ? arena_printf(review->arena, "%s; %s", offer->condition, unpaced)
-                               : unpaced;
+        offer_require(review, offer,
+                      "the program's pauses do not grow instead, as they do when a clock or its "
+                      "input sets the pace");
+    if (review->predictor->stalled_ns > 0)
+        offer_require(review, offer,
+                      "the waiting for other work on this GPU, such as another process's, shrinks "
+                      "with the calls");
 }
 
 static struct offer *add_offer(struct review *review, struct finding *finding, struct offer offer) {

@@ -13,3 +13,6 @@ void finding_offer_expected(struct review *review, struct finding *finding, enum
 
 // Offers words alone, with no saving.
 void finding_advise(struct finding *finding, enum fix_id fix, const char *change);
+
+// Adds to the offer's condition.
+void offer_require(struct review *review, struct offer *offer, const char *condition);

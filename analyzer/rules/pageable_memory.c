@@ -71,6 +71,7 @@ static void examine(struct review *review, struct finding *finding) {
     if (site->dialect == DIALECT_PYTORCH && site->direction == DIRECTION_H2D)
         finding_say(review, finding,
                     "Once the tensor is pinned, non_blocking=True lets the host go on as well.");
+    rule_tell_of_data_regions(review, finding);
     finding_offer_expected(review, finding, FIX_FLATTEN);
 }
 

@@ -28,3 +28,11 @@ const char *rule_copies_title(struct review *review, const struct finding *findi
 struct figure rule_time_each(int64_t total_ns, const struct profile *profile) {
     return format_time(total_ns / max_i64(profile->calls, 1));
 }
+
+void rule_tell_of_data_regions(struct review *review, struct finding *finding) {
+    if (finding_site(review, finding)->dialect == DIALECT_OPENACC &&
+        finding->total.window_calls >= REPEATED_CALLS)
+        finding_say(review, finding,
+                    "Arrays that the host leaves alone need no copies inside a data region around "
+                    "the loop.");
+}

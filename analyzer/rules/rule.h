@@ -61,3 +61,6 @@ const char *rule_copies_title(struct review *review, const struct finding *findi
 
 // The mean of a total over a profile's calls, as a time.
 struct figure rule_time_each(int64_t total_ns, const struct profile *profile);
+
+// Where directives make the copies, says that a data region would save them altogether.
+void rule_tell_of_data_regions(struct review *review, struct finding *finding);

@@ -57,10 +57,11 @@ static void examine(struct review *review, struct finding *finding) {
                     review->model->imported
                         ? "; an export does not show whether they are adjacent, and could be merged"
                         : ", and are not adjacent");
-    finding_say(review, finding, "A call takes %s on average; its copy runs for %s, at %s.",
+    finding_say(review, finding, "A call takes %s, with any waiting; its copy runs for %s, at %s.",
                 rule_time_each(total->call_ns, total).text,
                 rule_time_each(total->device_ns, total).text,
                 format_rate((double)total->size_bytes / (double)total->device_ns).text);
+    rule_tell_of_data_regions(review, finding);
     finding_offer(review, finding, FIX_PARAMETER, 0);
     finding_offer(review, finding, FIX_DEFER, 0);
     finding_offer(review, finding, FIX_MAP, 0);

@@ -68,23 +68,40 @@ struct combination {
     int64_t saving_ns;
 };
 
-static void try_adding(struct review *review, struct combination *together, struct offer *offer) {
-    struct plan trial = {0};
-    plan_add_plan(&trial, review->model, &together->plan);
-    plan_add_plan(&trial, review->model, &offer->plan);
-    int64_t saving_ns = together->saving_ns
-                            ? predictor_saving(review->predictor, &trial, false, NULL).saving_ns
-                            : offer->saving.saving_ns;
-    int64_t added_ns = saving_ns - together->saving_ns;
-    offer->suggested = review_saving_share(review, added_ns) >= HEADLINE_SHARE;
-    plan_release(offer->suggested ? &together->plan : &trial);
-    if (!offer->suggested)
+// For a fix that the others clear the way for. The trial is the combination with it.
+static void tell_of_enabling(struct review *review, const struct combination *together,
+                             const struct combination *trial, struct offer *offer) {
+    int64_t added_ns = trial->saving_ns - together->saving_ns;
+    if (review_saving_share(review, offer->saving.saving_ns) >= NOTHING_SHARE) {
+        offer->change =
+            arena_printf(review->arena, "%s. After the other suggested fixes, it saves about %s",
+                         offer->change, format_time(added_ns).text);
         return;
-    *together = (struct combination){trial, saving_ns};
-    if (added_ns > 2 * offer->saving.saving_ns)
-        offer->change = arena_printf(
-            review->arena, "%s. It pays after the other suggested fixes, and then saves about %s",
-            offer->change, format_time(added_ns).text);
+    }
+    struct saving before = predictor_saving(review->predictor, &together->plan, true, NULL);
+    struct saving after = predictor_saving(review->predictor, &trial->plan, true, NULL);
+    int64_t spread_ns = max_i64(llabs(after.low_ns - before.low_ns - added_ns),
+                                llabs(after.high_ns - before.high_ns - added_ns));
+    offer->saving = (struct saving){added_ns, added_ns - spread_ns,
+                                    min_i64(added_ns + spread_ns, after.high_ns)};
+    offer->follows_others = true;
+    offer_require(review, offer,
+                  "the other suggested fixes come first, as it gains nothing without them");
+}
+
+static void try_adding(struct review *review, struct combination *together, struct offer *offer) {
+    struct combination trial = {.saving_ns = offer->saving.saving_ns};
+    plan_add_plan(&trial.plan, review->model, &together->plan);
+    plan_add_plan(&trial.plan, review->model, &offer->plan);
+    if (together->saving_ns)
+        trial.saving_ns = predictor_saving(review->predictor, &trial.plan, false, NULL).saving_ns;
+    int64_t added_ns = trial.saving_ns - together->saving_ns;
+    offer->suggested = review_saving_share(review, added_ns) >= HEADLINE_SHARE;
+    if (offer->suggested && added_ns > 2 * offer->saving.saving_ns)
+        tell_of_enabling(review, together, &trial, offer);
+    plan_release(offer->suggested ? &together->plan : &trial.plan);
+    if (offer->suggested)
+        *together = trial;
 }
 
 // Savings do not add. Going from the best down, a fix is suggested if it adds to those before it.

@@ -80,6 +80,20 @@ TEST(small_copies_are_named_for_their_size_even_where_async_saves_most) {
     assert_null(program_finding(&p, "blocking-copy"));
 }
 
+TEST(waiting_for_another_process_widens_the_range) {
+    REPEAT (50) {
+        for (int part = 0; part < 4; part++) {
+            KERNEL(&p, 1, US);
+            p.devices[0].all_ns += 500 * US; // the other's turn
+        }
+        WAIT(&p, 2);
+    }
+    const struct report_fix *graph = program_fix(&p, "graph");
+    assert_non_null(graph);
+    assert_says(graph->condition, "other work on this GPU");
+    assert_true(graph->saving.low_ns < graph->saving.saving_ns / 2);
+}
+
 TEST(one_graph_is_offered_once) {
     REPEAT (100) {
         UPLOAD(&p, 1, 20000, .pinned = true, .async = true);
@@ -252,6 +266,7 @@ int main(void) {
         PROGRAM_TEST(a_fix_that_gains_nothing_is_listed_as_such),
         PROGRAM_TEST(a_fix_comes_with_the_one_that_enables_it),
         PROGRAM_TEST(small_copies_are_named_for_their_size_even_where_async_saves_most),
+        PROGRAM_TEST(waiting_for_another_process_widens_the_range),
         PROGRAM_TEST(one_graph_is_offered_once),
         PROGRAM_TEST(start_up_is_listed_apart),
         PROGRAM_TEST(a_host_only_trace_gets_advice_without_figures),

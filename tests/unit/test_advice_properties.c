@@ -112,7 +112,7 @@ static void assert_sound_finding(const struct report_finding *finding, int64_t w
     FOR_EACH (fix, finding->fixes) {
         assert_sound_text(fix->change);
         assert_sound_saving(fix->saving, window_ns);
-        assert_false(fix->doubt && fix->suggested);
+        assert_true(!fix->suggested || (!fix->doubt && fix->saving.saving_ns > 0));
         if (fix > finding->fixes && !fix->doubt)
             assert_true(!fix[-1].doubt && fix[-1].saving.saving_ns >= fix->saving.saving_ns);
     }
