@@ -40,6 +40,13 @@ static void count_message(const char *text, int64_t counts[EXTENT_COUNT]) {
     }
 }
 
+static bool has_names(struct nsys *nsys) {
+    sqlite3_stmt *rows = nsys_query(nsys, "SELECT 1 FROM StringIds WHERE value IS NOT NULL");
+    bool found = nsys_next(nsys, rows);
+    sqlite3_finalize(rows);
+    return found;
+}
+
 void diagnostics_convert(struct nsys *nsys, const struct process *process,
                          const struct activity *activity, struct trace_writer *writer) {
     int64_t counts[EXTENT_COUNT] = {0};
@@ -52,8 +59,12 @@ void diagnostics_convert(struct nsys *nsys, const struct process *process,
     for (enum extent extent = 0; extent < EXTENT_COUNT; extent++)
         if (counts[extent])
             trace_write_note(writer, notes[extent]);
+    bool nameless = !has_names(nsys);
+    if (nameless)
+        trace_write_note(writer, "The export lacks the names of calls and kernels, so idle time "
+                                 "has no cause and no rule applies.");
     // Unfinished work needs no period here: its launches have no operations, which marks it.
-    if (!counts[EXTENT_ANYWHERE] || activity->start_ns > activity->end_ns)
+    if ((!counts[EXTENT_ANYWHERE] && !nameless) || activity->start_ns > activity->end_ns)
         return;
     struct trace_period loss = {
         .kind = PERIOD_LOSS,

@@ -178,6 +178,8 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
             .startup = audit.startup.accounts[i].time,
             .ending = audit.ending.accounts[i].time,
         };
+        time_split_add_piece(&device.ending, PIECE_IDLE, window->unrecorded_tail_ns);
+        device.ending.cause_ns[CAUSE_UNKNOWN] += window->unrecorded_tail_ns;
         pairs_finish(&survey.devices[i].pairs, &device);
         if (survey.devices[i].ran)
             arrput(ledger->devices, device);

@@ -55,8 +55,9 @@ struct device_ledger {
     int64_t pageable_copy_ns; // the part of copy_ns in which a pageable copy ran
     double occupancy;         // of the kernels' grids, weighted by time; NAN if not known
     struct gap_statistics gaps;
-    struct gap_pair *pairs;            // by total time, longest first
-    struct time_split startup, ending; // before and after a steady window; else zero
+    struct gap_pair *pairs; // by total time, longest first
+    // Before and after a steady window, else zero; but `ending` has any window's unrecorded tail.
+    struct time_split startup, ending;
 };
 
 struct site_idle {

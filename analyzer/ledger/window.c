@@ -105,6 +105,15 @@ static void narrow_to_steady(struct window *window, const struct model *model) {
     arrfree(whole);
 }
 
+static int64_t unrecorded_tail_ns(const struct model *model, const struct span *whole) {
+    if (!model->ops || !whole)
+        return 0;
+    int64_t tail_ns = 0;
+    FOR_EACH (loss, model->periods[PERIOD_LOSS])
+        tail_ns += max_i64(0, loss->end_ns - max_i64(loss->start_ns, arrlast(whole).end_ns));
+    return tail_ns;
+}
+
 static void find_runs(struct window *window, const struct model *model) {
     uint32_t taken = 0;
     FOR_EACH (span, window->spans) {
@@ -128,8 +137,10 @@ bool window_choose(struct window *window, const struct model *model, struct scop
     *window = (struct window){.kind = WINDOW_WHOLE};
     if (scope.range && !choose_range(window, model, scope.range, error))
         return false;
-    if (!scope.range)
+    if (!scope.range) {
         window->spans = whole_spans(model);
+        window->unrecorded_tail_ns = unrecorded_tail_ns(model, window->spans);
+    }
     if (!scope.range && !scope.whole)
         narrow_to_steady(window, model);
     find_runs(window, model);

@@ -22,6 +22,9 @@ struct window {
     } * runs;
     // The rest of a run with a steady window: after its last span, and anywhere before that.
     struct span *startup, *ending;
+    // After the last operation, for which calls went on but the device's records never arrived.
+    // Part of a range's spans, and apart from any other window's.
+    int64_t unrecorded_tail_ns;
 };
 
 // Fails, naming the ranges that exist, if the scope's range does not.

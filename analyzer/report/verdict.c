@@ -11,6 +11,7 @@ enum {
     UNEVEN_PERCENT = 5,         // between the mean window and the longest; less is lost in rounding
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
+    MOST_UNKNOWN_PERCENT = 20,  // of the window; more could hide a finding that matters
 };
 
 const char *cause_phrase(enum cause cause) {
@@ -118,7 +119,7 @@ static const char *headline_of_calls(const struct report *report, struct arena *
         calls += process->calls;
         call_ns = figure_add(call_ns, process->call_ns);
     }
-    return arena_printf(arena, "%s: %s CUDA call%s in %s; %s", name_programs(report, arena),
+    return arena_printf(arena, "%s: %s CUDA call%s took %s; %s", name_programs(report, arena),
                         format_count(calls).text, calls == 1 ? "" : "s", format_time(call_ns).text,
                         report->device_activity ? "no kernel or copy was recorded on the GPU"
                                                 : "the GPU's side was not recorded");
@@ -168,6 +169,8 @@ static const char *explain_scope(const struct report *report, const struct repor
     const char *text = report->options.scope.whole
                            ? "Covers the whole run, from first operation to last"
                            : "Nothing repeats, so this covers the run from first operation to last";
+    int64_t unknown_ns = device->ending.cause_ns[CAUSE_UNKNOWN];
+    int64_t wind_down_ns = device->ending.window_ns - unknown_ns;
     if (report->window_kind == WINDOW_RANGE) {
         text = arena_printf(arena, "Covers the NVTX range '%s'", report->options.scope.range);
     } else if (report->window_kind == WINDOW_STEADY) {
@@ -175,20 +178,23 @@ static const char *explain_scope(const struct report *report, const struct repor
         if (device->startup.window_ns)
             apart =
                 arena_printf(arena, "%s of start-up", format_time(device->startup.window_ns).text);
-        if (device->ending.window_ns)
-            apart = joined(
-                arena, apart, " and ",
-                arena_printf(arena, "%s of wind-down", format_time(device->ending.window_ns).text));
+        if (wind_down_ns)
+            apart = joined(arena, apart, " and ",
+                           arena_printf(arena, "%s of wind-down", format_time(wind_down_ns).text));
         text = arena_printf(arena, "Steady part only%s%s", apart ? ", without " : "",
                             apart ? apart : "");
     }
+    if (unknown_ns)
+        text = arena_printf(arena, "%s. A further %s at the end is unknown, for lack of records",
+                            text, format_time(unknown_ns).text);
     if (report->tracing_ns <= device->time.window_ns / 100 * LEAST_TRACING_PERCENT)
         return arena_printf(arena, "%s.", text);
     return arena_printf(arena, "%s. Tracing added about %s.", text,
                         format_time(report->tracing_ns).text);
 }
 
-static const char *advise(const struct report *report, struct arena *arena) {
+static const char *advise(const struct report *report, const struct time_split *time,
+                          struct arena *arena) {
     const struct report_finding *finding = first_leading_finding(report);
     if (finding) {
         const struct report_fix *fix = report_best_fix(finding);
@@ -203,6 +209,8 @@ static const char *advise(const struct report *report, struct arena *arena) {
     }
     if (!report->devices)
         return NULL; // without a ledger, finding nothing proves nothing
+    if (time->cause_ns[CAUSE_UNKNOWN] > time->window_ns / 100 * MOST_UNKNOWN_PERCENT)
+        return "Too little was recorded to say what is worth fixing.";
     return report->complete && !report->dropped_records
                ? "There is nothing worth fixing."
                : "There is nothing worth fixing in what was recorded.";
@@ -213,7 +221,7 @@ struct verdict verdict_of(const struct report *report, struct arena *arena) {
     const struct time_split *time = &totals.time;
     if (!totals.devices)
         return (struct verdict){.headline = headline_of_calls(report, arena),
-                                .advice = advise(report, arena)};
+                                .advice = advise(report, time, arena)};
     return (struct verdict){
         .headline = arena_printf(arena, "%s on %s: %s, of which kernels %s, copies %s, idle %s",
                                  name_programs(report, arena), name_devices(report, arena),
@@ -224,6 +232,6 @@ struct verdict verdict_of(const struct report *report, struct arena *arena) {
         .idle = explain_idle(&totals, arena),
         .busy = explain_busy(&totals, arena),
         .scope = explain_scope(report, totals.longest, arena),
-        .advice = advise(report, arena),
+        .advice = advise(report, time, arena),
     };
 }

@@ -136,6 +136,22 @@ def test_health(report, loop, tmp_path):
         assert notes(document).count(words) == 1
 
 
+@pytest.mark.parametrize("scope", [[], ["--whole"]])
+def test_time_whose_device_records_never_arrived_is_unknown(report, tmp_path, scope):
+    with writing(tmp_path / "t", complete=0) as trace:
+        for _ in range(100):
+            trace.launch(11)
+        for _ in range(50):
+            trace.call("cudaLaunchKernel", 11)
+    document = report(tmp_path / "t", *scope)
+    [device] = document["devices"]
+    assert device["window_ns"] == 99 * 12_000 + 5_000
+    assert device["ending"]["window_ns"] == 49 * 12_000 + 10_000
+    assert device["ending"]["idle_causes"]["unknown"] == device["ending"]["window_ns"]
+    assert "A further 598 µs at the end is unknown" in document["verdict"]["scope"]
+    assert "wind-down" not in document["verdict"]["scope"]
+
+
 def test_a_program_that_still_runs_is_not_called_cut_short(report, tmp_path):
     text = notes(report(write_loop(tmp_path / "t", complete=0, pid=os.getpid(),
                                    host=socket.gethostname())))
