@@ -6,8 +6,8 @@
 
 struct trace_amendment;
 
-// Returns NULL if the trace is read-only, in use, or still being recorded. The other functions
-// take NULL, and then do nothing.
+// Returns NULL if the trace is read-only, in use, still being recorded, or has tables that differ
+// from schema.sql by so much as a comment. The other functions take NULL, and then do nothing.
 struct trace_amendment *trace_amend_begin(const char *path);
 
 // Each replaces what the trace held under the same key.

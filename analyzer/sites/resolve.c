@@ -203,11 +203,13 @@ static void store_lookup(struct trace_amendment *trace, uint64_t module_id,
                                                   .function_offset = frame->function_offset});
 }
 
-static void store(const struct resolution *resolution) {
-    bool anything_new = resolution->names;
+// Returns false if new symbols stay out of the trace.
+static bool store(const struct resolution *resolution) {
+    bool new_symbols = false;
     FOR_EACH (work, resolution->modules)
-        anything_new |= work->replaced;
-    struct trace_amendment *trace = anything_new ? trace_amend_begin(resolution->trace_path) : NULL;
+        new_symbols |= work->replaced;
+    struct trace_amendment *trace =
+        new_symbols || resolution->names ? trace_amend_begin(resolution->trace_path) : NULL;
     FOR_EACH (work, resolution->modules)
         FOR_EACH (lookup, work->lookups)
             if (work->replaced)
@@ -216,7 +218,7 @@ static void store(const struct resolution *resolution) {
         trace_amend_source(trace, source->path, source->content_hash);
     FOR_EACH (name, resolution->names)
         trace_amend_readable(trace, name->mangled, name->readable);
-    trace_amend_commit(trace);
+    return trace_amend_commit(trace) || !new_symbols;
 }
 
 static void release(struct resolution *resolution) {
@@ -240,6 +242,9 @@ void resolve_model(struct model *model, const char *trace_path) {
     FOR_EACH (source, resolution.sources)
         arrput(model->sources, *source);
     demangle_kernels(&resolution, model);
-    store(&resolution);
+    if (!store(&resolution) && !model->live)
+        arrput(model->notes,
+               "The source lines could not be stored in the trace, as it is read-only, in use, or "
+               "has altered tables. SQL and other machines will not see them.");
     release(&resolution);
 }

@@ -72,6 +72,25 @@ def test_without_lines_a_site_is_an_offset(bench, flag, label):
     assert bench.report() == (sites, notes)
 
 
+def test_lines_that_cannot_be_stored_are_shown_with_a_note(recorded):
+    with closing(sqlite3.connect(recorded.trace)) as database:
+        database.execute("CREATE INDEX mine ON symbols (file)")
+        sites, notes = recorded.report()
+        assert places(sites) == expected_places(recorded)
+        assert "could not be stored in the trace" in notes
+        database.execute("DROP INDEX mine")
+    assert "could not be stored" not in recorded.report()[1]
+
+
+def test_the_kept_format_still_has_the_tables_that_lines_are_stored_in(root):
+    """A table that differs from schema.sql is never written to, so even its comments are fixed."""
+    kept = sorted((root / "tests/formats").glob("format-*.sqlite"))[-1]
+    with closing(sqlite3.connect(f"{kept.as_uri()}?immutable=1", uri=True)) as database:
+        tables = database.execute("SELECT sql FROM sqlite_master WHERE type = 'table'").fetchall()
+    schema = (root / "trace/schema.sql").read_text()
+    assert tables and [sql for sql, in tables if sql not in schema] == []
+
+
 def test_a_debug_file_is_found_even_if_it_comes_later(bench):
     bench.build("gcc", "-O2", "-g", "copies.c")
     bench.run("objcopy", "--only-keep-debug", "app", "symbols")
