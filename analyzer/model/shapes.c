@@ -16,7 +16,9 @@ struct findings {
 
 struct stream_key {
     uint64_t handle;
-    uint32_t device, thread; // NONE where they do not tell streams apart
+    // NONE where they do not tell streams apart. In this order for index_pair's reason: a process
+    // may have thousands of threads, but few devices.
+    uint32_t thread, device;
 };
 
 // Most calls of a stored shape become the same shape as the one before.
@@ -167,8 +169,8 @@ static uint32_t find_stream(struct assigner *assigner, const struct memo *memo) 
     uint64_t handle = memo->findings.stream;
     if (handle == STREAM_NONE)
         return NONE;
-    struct stream_key key = {handle, handle <= STREAM_PER_THREAD ? memo->findings.device : NONE,
-                             handle == STREAM_PER_THREAD ? memo->thread : NONE};
+    struct stream_key key = {handle, handle == STREAM_PER_THREAD ? memo->thread : NONE,
+                             handle <= STREAM_PER_THREAD ? memo->findings.device : NONE};
     if (hmgeti(assigner->streams, key) < 0) {
         struct stream stream = {handle, memo->findings.device,
                                 index_of(&assigner->loader->non_blocking_streams, handle) != NONE};
