@@ -75,12 +75,17 @@ static bool add_folder(struct inputs *inputs, const char *folder, struct error *
         if (kind == FILE_TRACE || damaged) {
             add_once(inputs, path, earlier_count);
             traces++;
-        } else if (!is_companion(path) && (!skipped++ || kind == FILE_DATABASE)) {
+        } else if (!is_companion(path) && (!skipped++ || ends_with(path, ".sqlite"))) {
             example = path;
         }
         free(entries[i]);
     }
     free(entries);
+    // The reader can say what is wrong with a likely file, such as an export or another's trace.
+    if (!traces && example && ends_with(example, ".sqlite")) {
+        add_once(inputs, example, earlier_count);
+        return true;
+    }
     if (!traces)
         return error_set(error, STATUS_BAD_INPUT, "%s: this folder holds no gapprof trace", folder);
     if (skipped == 1)

@@ -95,11 +95,17 @@ static bool can_predict(const struct prediction *prediction, const struct model 
         return error_set(error, STATUS_BAD_INPUT,
                          "%s has no device activity%s, which a prediction needs", model->path,
                          model->device_activity ? " in that window" : " (it is host-only)");
-    FOR_EACH (chosen, prediction->fixes)
+    FOR_EACH (chosen, prediction->fixes) {
         if (chosen->fix == FIX_HOIST && !model->hashed)
             return error_set(error, STATUS_BAD_INPUT,
                              "%s does not show which uploads repeat: for hoist, record with --hash",
                              model->path);
+        if (chosen->fix == FIX_MERGE && model->imported)
+            return error_set(error, STATUS_BAD_INPUT,
+                             "%s is an import, so it does not show which copies are adjacent: in "
+                             "place of merge, try --fix pack",
+                             model->path);
+    }
     return true;
 }
 

@@ -45,3 +45,11 @@ def test_version(gapprof):
 def test_mistakes(gapprof, tmp_path, words, message):
     [line] = gapprof(*words.split(), status=2, cwd=tmp_path).stderr.splitlines()
     assert line.startswith("gapprof: ") and message in line
+
+
+def test_fixes_can_be_typed_as_the_report_joins_them(gapprof, root):
+    each = [gapprof("explain", name).stdout for name in ("async", "pin")]
+    assert gapprof("explain", "async+pin").stdout == "\n".join(each)
+    trace = root / "tests/traces/flux.sqlite"
+    assert (gapprof("predict", trace, "--fix", "async+pin").stdout
+            == gapprof("predict", trace, "--fix", "async", "--fix", "pin").stdout)

@@ -346,3 +346,20 @@ def test_nothing_private_is_carried_over(imported):
         VALUES (1, 2, 59, 'secret', {other + 77})""")
     assert b"secret" not in trace.read_bytes()
     assert query(trace, "SELECT * FROM calls WHERE api = 'cuInit'") == []
+
+
+@pytest.mark.parametrize("table", [CALLS, COPIES, "StringIds"])
+def test_an_export_that_shows_too_little_gets_no_all_clear(gapprof, imported, table):
+    text = gapprof("report", imported(f"DROP TABLE {table}", "flux")).stdout
+    assert "of unknown cause" in text and "Too little was recorded" in text
+
+
+def test_merging_is_not_predicted_without_addresses(gapprof, imported):
+    trace = imported("", "flux")
+    assert "try --fix pack" in gapprof("predict", trace, "--fix", "merge", status=2).stderr
+    assert "finds nothing" not in gapprof("predict", trace, "--fix", "pack").stdout
+
+
+def test_a_folder_with_only_an_export_gets_the_command_to_run(gapprof, tmp_path):
+    export = altered(tmp_path)
+    assert f"gapprof import {export}" in gapprof("report", tmp_path, status=2).stderr
