@@ -68,8 +68,8 @@ const struct fix fix_defer = {
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "let the kernel write each result to a slot of its own",
-            [WORDS_LIBRARY] = "have the library leave each on the device, as "
-                              "CUBLAS_POINTER_MODE_DEVICE or cub::DeviceReduce do",
+            [WORDS_LIBRARY] = ("have the library leave each on the device, as "
+                               "CUBLAS_POINTER_MODE_DEVICE or cub::DeviceReduce do"),
             [DIALECT_PYTORCH] =
                 "keep it on the GPU, as in total += loss.detach(), and call .item() later",
             [DIALECT_CUPY] = "keep it in a CuPy array, and call .get() or float() later",

@@ -179,8 +179,8 @@ const struct fix fix_drop = {
     .apply = apply,
     .describe = describe,
     .how = {[DIALECT_RUNTIME] = "",
-            [WORDS_LIBRARY] = "it is inside a library, so use a form that does not wait, such as "
-                              "thrust::cuda::par_nosync",
+            [WORDS_LIBRARY] = ("it is inside a library, so use a form that does not wait, such as "
+                               "thrust::cuda::par_nosync"),
             [DIALECT_PYTORCH] = "no torch.cuda.synchronize() in the loop",
             [DIALECT_CUPY] = "no synchronize() in the loop",
             [DIALECT_JAX] = "no block_until_ready() in the loop",

@@ -7,8 +7,9 @@ enum {
     LEAST_NODES = 2,
     // A graph's launch costs about as much as a few kernels', so this many make it negligible.
     ENOUGH_NODES = 20,
-    // A longer row is searched for the sequence that repeats in it.
     MOST_NODES = 256,
+    // Capturing and instantiating a graph pays from this many launches on.
+    LEAST_LAUNCHES = 5,
 };
 
 // A framework's copy and its wait are one call to the user, and a capture allows no wait.
@@ -56,10 +57,11 @@ static const char *doubt_about(struct rewrite *rewrite, struct step **nodes, siz
                : NULL;
 }
 
-// A whole number of the row's shortest period, or the most nodes if it has none.
+// For a long row, a whole number of its shortest period. Else, or if it has none, the most nodes.
 static size_t batch_nodes(struct step **row) {
     size_t count = arrlenu(row);
-    for (size_t period = 1; period <= MOST_NODES && 2 * period <= count && count > MOST_NODES;
+    for (size_t period = 1;
+         period <= MOST_NODES && 2 * period <= count && count >= LEAST_LAUNCHES * ENOUGH_NODES;
          period++) {
         size_t same = period;
         while (same < count && row[same]->site == row[same - period]->site)
@@ -124,17 +126,17 @@ static const char *describe(struct arena *arena, struct tally tally, enum direct
 
 const struct fix fix_graph = {
     .name = "graph",
-    .least_groups = 5,
+    .least_groups = LEAST_LAUNCHES,
     .apply = apply,
     .describe = describe,
-    .how = {[DIALECT_RUNTIME] =
-                "capture them once with cudaStreamBeginCapture, on a created stream",
-            [DIALECT_DRIVER] = "capture them once with cuStreamBeginCapture, on a created stream",
-            [DIALECT_PYTORCH] =
-                "CUDA graphs, through torch.cuda.graph or torch.compile(mode=\"reduce-overhead\"), "
-                "which also save Python time that is not counted here",
-            [DIALECT_CUPY] =
-                "stream.begin_capture(), which also saves Python time that is not counted here",
-            [DIALECT_JAX] = "one jax.jit around the step, or jax.lax.scan"},
+    .how =
+        {[DIALECT_RUNTIME] = "capture them once with cudaStreamBeginCapture, on a created stream",
+         [DIALECT_DRIVER] = "capture them once with cuStreamBeginCapture, on a created stream",
+         [DIALECT_PYTORCH] =
+             ("CUDA graphs, through torch.cuda.graph or torch.compile(mode=\"reduce-overhead\"), "
+              "which also save Python time that is not counted here"),
+         [DIALECT_CUPY] =
+             "stream.begin_capture(), which also saves Python time that is not counted here",
+         [DIALECT_JAX] = "one jax.jit around the step, or jax.lax.scan"},
     .condition = "the calls have the same arguments and addresses on every pass",
 };

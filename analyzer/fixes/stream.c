@@ -20,7 +20,7 @@ static bool is_input(const struct step *step) {
 
 struct mover {
     struct script *script;
-    uint32_t *own_streams; // the new one of each device
+    uint32_t own_streams; // the first device's new stream, which the others' follow
     struct step **moved;
 };
 
@@ -29,7 +29,7 @@ static void move(struct mover *mover, struct step *step, const struct step *neig
     bool joins =
         neighbour && neighbour->device == step->device && !on_legacy(mover->script, neighbour);
     struct step *wait = step_is_copy(step) ? script_paired_wait(mover->script, step) : NULL;
-    step->stream = joins ? neighbour->stream : mover->own_streams[step->device];
+    step->stream = joins ? neighbour->stream : mover->own_streams + step->device;
     step->changed = true;
     if (wait)
         wait->stream = step->stream;
@@ -78,11 +78,9 @@ static void apply(struct rewrite *rewrite) {
     struct script *script = rewrite->script;
     if (!has_blocking_streams(script) || !is_wanted(rewrite))
         return;
-    struct mover mover = {.script = script};
-    for (ptrdiff_t device = 0; device < arrlen(rewrite->model->devices); device++) {
-        arrput(mover.own_streams, script_add_stream(script));
-        arrlast(script->streams).non_blocking = false;
-    }
+    struct mover mover = {script, .own_streams = (uint32_t)arrlen(script->streams)};
+    for (ptrdiff_t device = 0; device < arrlen(rewrite->model->devices); device++)
+        arrput(script->streams, ((struct script_stream){.non_blocking = false}));
     for (uint32_t thread = 0; thread < arrlenu(script->first_steps); thread++) {
         struct step **work = NULL;
         for (struct step *step = script_first(script, thread); step;
@@ -94,7 +92,7 @@ static void apply(struct rewrite *rewrite) {
         arrfree(work);
     }
     rewrite_note(rewrite, mover.moved, arrlenu(mover.moved), NULL);
-    arrfree(mover.own_streams);
+
     arrfree(mover.moved);
 }
 

@@ -73,12 +73,12 @@ struct device_front {
         int64_t start_ns, end_ns;
         uint32_t site;
     } * copies;
-    ptrdiff_t first_open;
+    size_t first_open;
 };
 
 static void take_back(struct charger *charger, struct device_front *front, int64_t start_ns,
                       int64_t end_ns) {
-    for (; front->first_open < arrlen(front->copies); front->first_open++) {
+    for (; front->first_open < arrlenu(front->copies); front->first_open++) {
         struct charged_copy copy = front->copies[front->first_open];
         charger->profiles[copy.site].piece_ns[PIECE_TRANSFER] -=
             max_i64(min_i64(end_ns, copy.end_ns) - max_i64(start_ns, copy.start_ns), 0);

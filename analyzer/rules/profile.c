@@ -18,7 +18,8 @@ static void count_copy(const struct gatherer *gatherer, const struct call *call,
                        const struct call *previous, struct profile *profile) {
     const struct model *model = gatherer->model;
     const struct call_shape *shape = shape_of_call(model, call);
-    profile->small_calls += call->size_bytes <= gatherer->small_bytes;
+    // An export without device records has no sizes.
+    profile->small_calls += call->size_bytes > 0 && call->size_bytes <= gatherer->small_bytes;
     profile->width_bytes = (int64_t)shape->width_bytes;
     if (previous && shape_of_call(model, previous)->api->action == API_COPY &&
         shape_of_call(model, previous)->direction == shape->direction) {

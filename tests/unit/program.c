@@ -180,9 +180,9 @@ int64_t program_end_ns(const struct program *program) {
     return end_ns;
 }
 
-void program_calibrate(struct program *program, enum subject subject, enum measure measure,
-                       int64_t size, double value) {
-    struct model *model = program_load(program);
+static void set_point(struct program *program, enum subject subject, enum measure measure,
+                      int64_t size, double value) {
+    struct model *model = program->model;
     const char *name = arena_copy(&model->arena, calibration_name(subject, measure).text);
     arrput(model->calibration, ((struct calibration_entry){name, size, value}));
     calibration_set(&program->calibration, subject, measure, size, value);
@@ -191,8 +191,8 @@ void program_calibrate(struct program *program, enum subject subject, enum measu
 static void set_line(struct program *program, enum subject subject, enum measure measure,
                      double fixed_ns, double each_ns) {
     enum { FAR = 1000000 };
-    program_calibrate(program, subject, measure, 0, fixed_ns);
-    program_calibrate(program, subject, measure, FAR, fixed_ns + each_ns * FAR);
+    set_point(program, subject, measure, 0, fixed_ns);
+    set_point(program, subject, measure, FAR, fixed_ns + each_ns * FAR);
 }
 
 static void calibrate_work(struct program *program, enum subject subject, double byte_ns,
@@ -210,7 +210,7 @@ static void calibrate_work(struct program *program, enum subject subject, double
 static void calibrate(struct program *program) {
     for (enum subject subject = 0; subject < SUBJECT_LINK_GENERATION; subject++)
         for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            program_calibrate(program, subject, measure, 0, 0);
+            set_point(program, subject, measure, 0, 0);
     for (int blocking = 0; blocking < 2; blocking++) {
         for (enum direction way = DIRECTION_H2D; way <= DIRECTION_D2H; way++) {
             calibrate_work(program, calibration_copy_subject(way, MEMORY_PINNED, blocking),
@@ -286,6 +286,12 @@ struct outcome program_predict(struct program *program, const enum fix_id *chose
                               arrlast(prediction.fixes).calls, arrlast(prediction.fixes).doubt};
     prediction_release(&prediction);
     return outcome;
+}
+
+void program_calibrate(struct program *program, enum subject subject, enum measure measure,
+                       int64_t size, double value) {
+    program_load(program);
+    set_point(program, subject, measure, size, value);
 }
 
 void program_release(struct program *program) {

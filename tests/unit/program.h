@@ -36,17 +36,18 @@ struct act {
     int line;
     enum direction direction;
     int64_t size_bytes, work_ns;
-    int stream;          // 0 is the legacy one
-    int event;           // below PROGRAM_EVENTS
-    bool pinned, async;  // of a copy
-    int buffer;          // by default each line has one of its own, on the host and on the device
+    int stream;         // 0 is the legacy one
+    int event;          // below PROGRAM_EVENTS
+    bool pinned, async; // of a copy
+    int buffer;         // by default each line has one of its own, on the host and on the device
+
     int64_t offset;      // into both
     int64_t width_bytes; // makes it a 2D copy
     uint64_t hash;       // of an upload's bytes
     uint64_t blocks;     // of a kernel; by default it fills the GPU
     int nodes;           // of a graph or a batch, which share its work or its bytes
-    const char *name;    // of a kernel
     int result;
+    const char *name; // of a kernel
 };
 
 struct program {

@@ -134,6 +134,13 @@ TEST(a_host_only_trace_gets_advice_without_figures) {
     assert_int_equal(report->baseline_ns, UNKNOWN);
 }
 
+TEST(copies_of_unknown_size_are_not_called_small) {
+    p.timeline.host_only = p.timeline.imported = true;
+    REPEAT (50)
+        UPLOAD(&p, 1, 0);
+    assert_null(program_report(&p)->findings);
+}
+
 TEST(an_import_says_what_it_cannot_show) {
     p.timeline.imported = true;
     play_faults(10, 50);
@@ -270,6 +277,7 @@ int main(void) {
         PROGRAM_TEST(one_graph_is_offered_once),
         PROGRAM_TEST(start_up_is_listed_apart),
         PROGRAM_TEST(a_host_only_trace_gets_advice_without_figures),
+        PROGRAM_TEST(copies_of_unknown_size_are_not_called_small),
         PROGRAM_TEST(an_import_says_what_it_cannot_show),
         PROGRAM_TEST(advice_comes_in_the_programs_words),
         PROGRAM_TEST(a_gpu_that_waits_for_another_is_not_the_hosts_fault),

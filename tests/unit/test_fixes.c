@@ -234,6 +234,15 @@ TEST(async_hides_an_upload_behind_host_work) {
     assert_saves_each_pass(FIX_ASYNC, (111 - 5) * US);
 }
 
+TEST(async_does_not_change_the_speed_of_staging) {
+    REPEAT (PASSES) {
+        UPLOAD(&p, 1, MB);
+        launch_and_wait();
+    }
+    program_calibrate(&p, SUBJECT_UP_PAGEABLE_ASYNC, MEASURE_CALL, MB, MS);
+    assert_saves_each_pass(FIX_ASYNC, 0);
+}
+
 TEST(async_is_doubted_where_host_code_follows_a_download) {
     REPEAT (PASSES) {
         KERNEL(&p, 1, 20 * US);
@@ -447,6 +456,7 @@ int main(void) {
         PROGRAM_TEST(overlap_with_one_copy_engine_leaves_both_copies),
         PROGRAM_TEST(chunk_hides_all_but_one_piece),
         PROGRAM_TEST(async_hides_an_upload_behind_host_work),
+        PROGRAM_TEST(async_does_not_change_the_speed_of_staging),
         PROGRAM_TEST(async_is_doubted_where_host_code_follows_a_download),
         PROGRAM_TEST(drop_lets_the_kernels_queue_up),
         PROGRAM_TEST(drop_keeps_a_wait_for_a_download_even_after_a_wait_for_another_stream),

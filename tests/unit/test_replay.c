@@ -165,7 +165,7 @@ TEST(copies_that_come_to_run_both_ways_slow_each_other) {
     FOR_EACH (step, script.steps)
         step->stream = step_is_download(step) ? other : step->stream;
     assert_near(replay_as_traced(&script, 1), 40 * MS, 0.01);
-    assert_in_range(replay_as_traced(&script, 1.5), 50 * MS, 61 * MS);
+    assert_near(replay_as_traced(&script, 1.5), 60 * MS, 0.03);
     script_release(&script);
 }
 
@@ -216,10 +216,10 @@ static void launch_and_wait(void) {
 }
 
 TEST(a_long_window_is_sampled_without_bias) {
-    enum { PASSES = 60000 };
+    enum { PASSES = 60000, QUICK_PASSES = 20000 };
     REPEAT (PASSES) {
         launch_and_wait();
-        program_compute(&p, pass < PASSES / 3 ? 0 : 20 * US); // hidden too, once the wait is gone
+        program_compute(&p, pass < QUICK_PASSES ? 0 : 20 * US); // hidden too, once the wait is gone
     }
     struct call_run *runs = NULL;
     arrput(runs, ((struct call_run){0, 2 * PASSES}));
@@ -233,7 +233,7 @@ TEST(a_long_window_is_sampled_without_bias) {
 
     struct outcome drop = PREDICT(&p, FIX_DROP);
     assert_near(drop.calls, PASSES, 0.03);
-    assert_near(drop.saving_ns, 9 * US * PASSES + 20 * US * PASSES * 2 / 3, 0.03);
+    assert_near(drop.saving_ns, 9 * US * PASSES + 20 * US * (PASSES - QUICK_PASSES), 0.03);
 }
 
 TEST(rare_expensive_calls_among_cheap_ones_are_not_missed) {
@@ -244,7 +244,7 @@ TEST(rare_expensive_calls_among_cheap_ones_are_not_missed) {
     }
     struct outcome pin = PREDICT(&p, FIX_PIN);
     assert_int_equal(pin.calls, 3);
-    assert_near(pin.saving_ns, 3 * 300 * MS - 10 * MS, 0.1);
+    assert_near(pin.saving_ns, 3 * 300 * MS - 10 * MS, 0.02);
 }
 
 TEST(very_many_short_range_instances_add_up) {

@@ -204,6 +204,12 @@ TEST(launch_bound) {
     assert_silent("launch-bound");
 }
 
+TEST(launch_bound_in_one_short_loop) {
+    REPEAT (120)
+        KERNEL(&p, 1, US);
+    assert_says(assert_leads("launch-bound", "graph", 1)->fixes[0].change, "each 20 calls");
+}
+
 static void allocate_staging(bool frees) {
     REPEAT (20) {
         ACT(&p, "cudaMallocHost", 1, .size_bytes = MB + pass, .offset = frees ? 0 : pass * 2 * MB);
@@ -334,6 +340,7 @@ int main(void) {
         PROGRAM_TEST(default_stream),
         PROGRAM_TEST(the_legacy_stream_is_no_headline_where_each_kernel_fills_the_gpu),
         PROGRAM_TEST(launch_bound),
+        PROGRAM_TEST(launch_bound_in_one_short_loop),
         PROGRAM_TEST(allocation_in_loop),
         PROGRAM_TEST(redundant_transfer),
         PROGRAM_TEST(host_work),
