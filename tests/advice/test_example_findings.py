@@ -35,7 +35,7 @@ def test_an_example_gets_its_rule_and_its_fixed_variant_does_not(findings, row):
 def test_merging_beats_pinning_in_flux(findings):
     first = findings("flux")[0]
     assert first["fixes"][0]["fix"] == "merge"
-    assert first["fixes"][0]["saving_ns"] > 2 * fixes_of(first)["pin"]["saving_ns"]
+    assert first["fixes"][0]["low_ns"] > fixes_of(first)["pin"]["high_ns"]
 
 
 def test_flattening_gains_nothing_in_integrals_and_deferring_ranks_last(findings):
