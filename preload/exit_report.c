@@ -2,6 +2,7 @@
 
 #include "preload/process.h"
 #include "preload/warn.h"
+#include "trace/shell_word.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,15 +142,23 @@ static void run_report(const char *trace_path) {
     free(command);
 }
 
+// A rank's trace is reported on with the others in its folder.
+static void suggest_report(const char *reason, const char *trace_path) {
+    size_t length =
+        process.rank < 0 ? strlen(trace_path) : (size_t)(basename(trace_path) - trace_path);
+    char *path = strndup(trace_path, length), *word = path ? shell_word(path) : NULL;
+    warn("%s run: gapprof report %s", reason, word ? word : trace_path);
+    free(word);
+    free(path);
+}
+
 void exit_report(const char *trace_path) {
-    int folder_bytes = (int)(basename(trace_path) - trace_path);
     if (process.run_list || process.rank > 0)
         return;
     if (process.rank == 0)
-        warn("each rank has written a trace; for one report run: gapprof report %.*s", folder_bytes,
-             trace_path);
+        suggest_report("each rank has written a trace; for one report", trace_path);
     else if (process.no_report)
-        warn("wrote the trace; for a report run: gapprof report %s", trace_path);
+        suggest_report("wrote the trace; for a report", trace_path);
     else
         run_report(trace_path);
 }

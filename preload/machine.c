@@ -1,6 +1,7 @@
 #include "preload/machine.h"
 
 #include "preload/process.h"
+#include "trace/shell_word.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,22 +24,6 @@ static size_t read_file(const char *path, char *text, size_t capacity) {
     return (size_t)length;
 }
 
-static void quote_word(FILE *command, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) {
-        fputs(word, command);
-        return;
-    }
-    fputc('\'', command);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\'", command);
-        fputc(*word, command);
-    }
-    fputc('\'', command);
-}
-
 static void write_command(struct trace_writer *writer) {
     char words[COMMAND_MAX_BYTES];
     size_t words_bytes = read_file("/proc/thread-self/cmdline", words, sizeof words);
@@ -48,8 +33,9 @@ static void write_command(struct trace_writer *writer) {
     if (!command)
         return;
     for (size_t at = 0; at < words_bytes; at += strlen(words + at) + 1) {
-        fputs(at ? " " : "", command);
-        quote_word(command, words + at);
+        char *word = shell_word(words + at);
+        fprintf(command, "%s%s", at ? " " : "", word ? word : "");
+        free(word);
     }
     if (fclose(command) == 0)
         trace_write_meta_text(writer, META_COMMAND, text);

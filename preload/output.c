@@ -115,6 +115,12 @@ static void add_to_run_list(const char *path) {
 }
 
 char *output_create(const char *wanted) {
+    // A numbered /dev/null is nothing that anyone wants.
+    struct stat existing;
+    if (stat(wanted, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+        errno = EEXIST;
+        return NULL;
+    }
     create_folders(wanted);
     for (int number = 1; number <= MAX_NUMBER; number++) {
         char *path = numbered(wanted, number);

@@ -1,5 +1,7 @@
 #include "trace/database.h"
 
+#include "trace/shell_word.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -131,17 +133,6 @@ bool database_is_nsys_export(struct database *database) {
                   "'META_DATA_EXPORT', 'EXPORT_META_DATA', 'CUPTI_ACTIVITY_KIND_RUNTIME')");
 }
 
-char *database_shell_word(const char *path) {
-    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
-    bool quote = path[strspn(path, plain)] != '\0';
-    sqlite3_str *word = sqlite3_str_new(NULL);
-    sqlite3_str_appendchar(word, quote, '\'');
-    for (const char *c = path; *c; c++)
-        sqlite3_str_appendf(word, *c == '\'' ? "'\\''" : "%.1s", c);
-    sqlite3_str_appendchar(word, quote, '\'');
-    return sqlite3_str_finish(word);
-}
-
 static bool has_suffix(const char *path, const char *suffix) {
     const char *dot = strrchr(path, '.');
     return dot && !strcasecmp(dot, suffix);
@@ -149,7 +140,7 @@ static bool has_suffix(const char *path, const char *suffix) {
 
 static bool explain_foreign_file(struct database *database, const char *start) {
     const char *next = "-o export.sqlite, then: gapprof import export.sqlite -o trace.sqlite";
-    char *word = database_shell_word(database->path);
+    char *word = shell_word(database->path);
     if (has_suffix(database->path, ".qdstrm"))
         database_fail(database,
                       "is a raw Nsight Systems recording. Run: QdstrmImporter -i %s -o "
@@ -159,7 +150,7 @@ static bool explain_foreign_file(struct database *database, const char *start) {
              !strncmp(start, NSYS_REPORT_MAGIC, strlen(NSYS_REPORT_MAGIC)))
         database_fail(database, "is an Nsight Systems report. Run: nsys export -t sqlite %s %s",
                       word, next);
-    sqlite3_free(word);
+    free(word);
     return database_fail(database, "is not a SQLite file, so it is not a trace");
 }
 

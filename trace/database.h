@@ -41,6 +41,3 @@ bool database_has_table(struct database *database, const char *name);
 int database_column_key(struct database *database, const char *table, const char *column);
 
 bool database_is_nsys_export(struct database *database);
-
-// The path as one word of a shell command, for messages. Free it with sqlite3_free.
-char *database_shell_word(const char *path);

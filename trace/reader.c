@@ -1,6 +1,7 @@
 #include "trace/reader.h"
 
 #include "trace/database.h"
+#include "trace/shell_word.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -105,13 +106,13 @@ static void check_table(struct database *file, enum table table) {
 
 static void check_format(struct database *file) {
     if (database_number(file, "PRAGMA application_id") != TRACE_APPLICATION_ID) {
-        char *word = database_shell_word(file->path);
+        char *word = shell_word(file->path);
         if (database_is_nsys_export(file))
             database_fail(file,
                           "is an Nsight Systems export, not a trace. Run: gapprof import %s -o "
                           "trace.sqlite",
                           word);
-        sqlite3_free(word);
+        free(word);
         database_fail(file, "is a SQLite file, but not a gapprof trace");
     }
     int version = (int)database_number(file, "PRAGMA user_version");

@@ -1,7 +1,7 @@
 #include "analyzer/import/import.h"
 #include "analyzer/commands/command.h"
 #include "analyzer/output/terminal.h"
-#include "trace/database.h"
+#include "trace/shell_word.h"
 
 static void print_result(const struct import *import, const char *output) {
     struct terminal out = terminal_on(stdout);
@@ -14,9 +14,9 @@ static void print_result(const struct import *import, const char *output) {
     FOR_EACH (trace, import->traces)
         terminal_print(&out, STYLE_PLAIN, "Wrote %s: %s calls, %s GPU operations.\n", trace->path,
                        format_count(trace->calls).text, format_count(trace->ops).text);
-    char *word = database_shell_word(several ? output : import->traces[0].path);
+    char *word = shell_word(several ? output : import->traces[0].path);
     terminal_print(&out, STYLE_PLAIN, "Next: gapprof report %s\n", word);
-    sqlite3_free(word);
+    free(word);
 }
 
 static bool run_import(const struct arguments *arguments, struct error *error) {

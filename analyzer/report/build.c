@@ -57,14 +57,23 @@ static void add_device(struct report *report, const struct model *model,
     arrput(report->devices, device);
 }
 
+// The recorder quotes a word that holds a space.
+static const char *next_word(char **rest) {
+    if (!*rest)
+        return NULL;
+    *rest += strspn(*rest, " ");
+    bool quoted = **rest == '\'';
+    *rest += quoted;
+    return strsep(rest, quoted ? "'" : " ");
+}
+
 // People know a Python program by its script or module.
 static const char *program_name(const struct model *model, struct arena *arena) {
     if (strncmp(model->program, "python", strlen("python")) != 0)
         return *model->program ? model->program : "The program";
     const char *previous = "";
     char *rest = arena_copy(arena, model->command);
-    for (const char *word; (word = strtok_r(rest, " '", &rest)) && strcmp(word, "-c") != 0;
-         previous = word) {
+    for (const char *word; (word = next_word(&rest)) && strcmp(word, "-c") != 0; previous = word) {
         const char *dot = strrchr(word, '.');
         if (!strcmp(previous, "-m") || (dot && !strcmp(dot, ".py")))
             return basename(word);

@@ -1,5 +1,7 @@
 """Captures, names of traces, ranks and the report at exit."""
 
+import os
+import shlex
 import shutil
 import socket
 import stat
@@ -85,6 +87,19 @@ def test_an_existing_file_is_never_overwritten(doubles, tmp_path):
     assert warning.endswith(f"so the trace is {tmp_path}/t-3.db")
     assert (tmp_path / "t.db").read_text() == "precious"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["t-2.db", "t-3.db", "t.db"]
+
+
+def test_a_special_file_gets_no_numbered_sibling(doubles, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    warning, = doubles("scenario loop 1", GAPPROF_OUTPUT=tmp_path / "pipe").warnings
+    assert warning.endswith("nothing is recorded")
+    assert [path.name for path in tmp_path.iterdir()] == ["pipe"]
+
+
+def test_the_suggested_command_can_be_pasted(doubles, tmp_path):
+    trace = tmp_path / "it's $HOME; a b.sqlite"
+    command = doubles("scenario loop 1", GAPPROF_OUTPUT=trace).stderr.partition("run: ")[2]
+    assert shlex.split(command) == ["gapprof", "report", str(trace)]
 
 
 @pytest.mark.parametrize("shared, mode", [(None, 0o600), ("true", 0o644)])

@@ -188,6 +188,7 @@ def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path, between, ranks
 
 
 @pytest.mark.parametrize("command, name", [("python3 -u 'my work/train.py' data.py", "train.py"),
+                                           ("python3 'train 2.py'", "train 2.py"),
                                            ("python3 -m lab.train data.py", "lab.train"),
                                            ("python3 -c 'import a.py'", "python3")])
 def test_a_python_program_is_named_by_its_script(gapprof, tmp_path, command, name):
