@@ -111,7 +111,7 @@ def test_as_one_rank_it_only_records(gapprof, scenario, tmp_path):
 
 
 def test_the_real_runtime_gives_a_host_only_report(gapprof, build, tmp_path):
-    toolkit = Path(json.loads((build / "tests/recorder/toolkit.json").read_text())["target"])
+    toolkit = Path((build / "tests/recorder/toolkit.txt").read_text().strip())
     cudart = next(toolkit.glob("lib*/**/libcudart.so.1[0-9]"))
     (tmp_path / "app.c").write_text("""#include <cuda_runtime_api.h>
         int main(void) {
