@@ -30,7 +30,7 @@ static void apply(struct rewrite *rewrite) {
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     return arena_printf(arena, "%s each %s in one buffer of %s", rewrite_verb(direction),
                         format_count(llround(tally.steps / tally.groups)).text,
-                        format_size(llround(tally.size_bytes / tally.groups)).text);
+                        format_size(tally_row_bytes(tally)).text);
 }
 
 const struct fix fix_pack = {

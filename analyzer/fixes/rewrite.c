@@ -17,6 +17,10 @@ enum {
     FIXED_COST_BYTES = 65536,
 };
 
+int64_t tally_row_bytes(struct tally tally) {
+    return llround(round(tally.steps / tally.groups) * tally.size_bytes / tally.steps);
+}
+
 bool rewrite_wants(const struct rewrite *rewrite, struct step *const *steps, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!rewrite->sites || rewrite->sites[steps[i]->site])

@@ -17,6 +17,9 @@ static inline const char *tally_doubt(struct tally tally) {
     return tally.doubted_steps > tally.steps / 2 ? tally.doubt : NULL;
 }
 
+// The bytes of a whole group: the mean would count those that the window's edge has cut.
+int64_t tally_row_bytes(struct tally tally);
+
 // A tally for each site, with the sites that were rewritten together.
 struct survey {
     struct tally *sites;

@@ -81,5 +81,6 @@ const struct rule rule_pageable_memory = {
     .grouping = GROUP_BUFFERS,
     .examine = examine,
     .pieces = PIECE(EXCESS) | PIECE(IDLE),
+    .precedence = PRECEDENCE_KIND,
     .at_startup = true,
 };

@@ -29,7 +29,11 @@ enum grouping {
 };
 
 // A rule that explains some time better than others claims it first, even if their fixes save more.
-enum precedence { PRECEDENCE_NONE, PRECEDENCE_SIZE, PRECEDENCE_CAUSE };
+enum precedence {
+    PRECEDENCE_NONE,
+    PRECEDENCE_KIND, // it says what kind of copies they are
+    PRECEDENCE_CAUSE,
+};
 
 struct rule {
     const char *name;

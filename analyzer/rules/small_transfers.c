@@ -77,6 +77,6 @@ const struct rule rule_small_transfers = {
     .grouping = GROUP_NEIGHBOURS,
     .examine = examine,
     .pieces = PIECE(IDLE) | PIECE(TRANSFER) | PIECE(EXCESS),
-    .precedence = PRECEDENCE_SIZE,
+    .precedence = PRECEDENCE_KIND,
     .at_startup = true,
 };

@@ -39,6 +39,17 @@ TEST(small_transfers) {
     assert_silent("small-transfers");
 }
 
+TEST(a_row_that_is_cut_short_does_not_change_the_size_named) {
+    DOWNLOAD(&p, 2, 2048, .pinned = true);
+    DOWNLOAD(&p, 2, 2048, .pinned = true, .offset = 2048);
+    REPEAT (40) {
+        KERNEL(&p, 1, 30 * US);
+        for (int row = 0; row < 4; row++)
+            DOWNLOAD(&p, 2, 2048, .pinned = true, .offset = row * 2048);
+    }
+    assert_string_equal(program_fix(&p, "merge")->change, "fetch each 4 as one copy of 8 KB");
+}
+
 TEST(small_transfers_behind_long_kernels_cost_nothing) {
     REPEAT (100) {
         UPLOAD(&p, 1, 256, .pinned = true, .async = true);
@@ -329,6 +340,7 @@ TEST(slow_link_under_wsl) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(small_transfers),
+        PROGRAM_TEST(a_row_that_is_cut_short_does_not_change_the_size_named),
         PROGRAM_TEST(small_transfers_behind_long_kernels_cost_nothing),
         PROGRAM_TEST(pageable_memory),
         PROGRAM_TEST(strided_copy),
