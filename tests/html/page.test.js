@@ -252,6 +252,11 @@ onPage("imported", "says what an export cannot show", async (page) => {
   assert.ok((await page.locator(".lane-label.stream").count()) > 1);
 });
 
+onPage("asleep", "names a topic that exists, and rounds as the verdict does", async (page) => {
+  assert.match(await textOf(page, "#findings"), /gapprof explain host-work\./);
+  assert.match(await textOf(page, "#ledger"), /Idle\s*>99%/);
+});
+
 onPage("busy", "recommends nothing", async (page) => {
   assert.match(await textOf(page, ".verdict"), /nothing worth fixing/);
   assert.equal(await page.locator("#findings > .finding, .together").count(), 0);

@@ -30,6 +30,7 @@ def make_traces(folder, root, gapprof):
         "template": write_loop(folder / "template.sqlite", name=TEMPLATE_NAME),
         "host-only": write_loop(folder / "host-only.sqlite", device_activity=0),
         "incomplete": write_loop(folder / "incomplete.sqlite", complete=0),
+        "asleep": root / "tests/traces/camera.sqlite",
         "busy": root / "tests/traces/busy.sqlite",
     }
 

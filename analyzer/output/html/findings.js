@@ -178,10 +178,12 @@ export function findingsSection(report, jumps) {
     disclosure("rest", counted(findings.length, noun), () =>
       findings.map((finding) => card(report, finding, jumps)),
     );
+  // Advice has no example of its own: its rule has.
+  const fix = leading[0]?.fixes[0]?.fix;
   const lead = leading.length
     ? [
         "Savings are predictions for the untraced program, and do not add up. For an example of a fix, run ",
-        h("code", "", `gapprof explain ${leading[0].fixes[0]?.fix ?? leading[0].rule}`),
+        h("code", "", `gapprof explain ${fix && fix !== "advice" ? fix : leading[0].rule}`),
         ".",
       ]
     : "None is large enough to act on.";

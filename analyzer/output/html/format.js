@@ -79,5 +79,6 @@ export function formatShare(part, whole) {
   if (part == null || whole == null || whole <= 0) return NOT_KNOWN;
   const percent = (100 * part) / whole;
   if (part > 0 && percent < 0.05) return "<0.1%";
+  if (part < whole && percent >= 99.5) return ">99%";
   return `${percent.toFixed(part && Math.abs(percent) < 0.95 ? 1 : 0)}%`;
 }
