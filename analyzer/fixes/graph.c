@@ -1,5 +1,6 @@
 // Calls that follow each other on one stream, the same way on every pass, become one graph launch.
 #include "analyzer/fixes/fix.h"
+#include "analyzer/replay/order.h"
 
 #include <math.h>
 
@@ -72,14 +73,23 @@ static size_t batch_nodes(struct step **row) {
     return MOST_NODES;
 }
 
-// What copies among the nodes add to each measure, by the calibration's mixed graph.
-static double copies_ns(const struct calibration *calibration, enum measure measure,
-                        size_t copies) {
+// What copies among the nodes add to the launch call, by the calibration's mixed graph.
+static double copies_call_ns(const struct calibration *calibration, size_t copies) {
     int64_t nodes = 2 * (int64_t)copies;
-    return copies ? fmax(calibration_at(calibration, SUBJECT_GRAPH_MIXED, measure, nodes) -
-                             calibration_at(calibration, SUBJECT_GRAPH, measure, nodes),
+    return copies ? fmax(calibration_at(calibration, SUBJECT_GRAPH_MIXED, MEASURE_CALL, nodes) -
+                             calibration_at(calibration, SUBJECT_GRAPH, MEASURE_CALL, nodes),
                          0)
                   : 0;
+}
+
+// Only a kernel follows a kernel at once. Other nodes keep the gaps that they have in a stream.
+static double edge_ns(const struct step *before, const struct step *node) {
+    if (step_is_kernel(before) && step_is_kernel(node))
+        return 0;
+    return fmax(
+        order_gap_ns((struct finish){.give_ns = before->cost.give_ns, .engine = before->engine},
+                     node),
+        0);
 }
 
 static void make_graph(struct rewrite *rewrite, struct step **nodes, size_t count) {
@@ -91,20 +101,19 @@ static void make_graph(struct rewrite *rewrite, struct step **nodes, size_t coun
     double work_ns = 0; // beyond that of as many empty kernels
     size_t copies = 0;
     for (size_t i = 0; i < count; i++) {
-        work_ns += fmax(nodes[i]->cost.device_ns - least_ns, 0);
+        work_ns += fmax(nodes[i]->cost.device_ns - least_ns, 0) +
+                   (i ? edge_ns(nodes[i - 1], nodes[i]) : 0);
         copies += nodes[i]->engine == ENGINE_UP || nodes[i]->engine == ENGINE_DOWN;
-        if (i + 1 < count)
-            step_remove(nodes[i]);
     }
+    for (size_t i = 0; i + 1 < count; i++)
+        step_remove(nodes[i]);
     struct step *launch = nodes[count - 1];
     launch->action = API_GRAPH_LAUNCH;
     launch->engine = ENGINE_COMPUTE;
     launch->size_bytes = (int64_t)count;
     rewrite_price(rewrite, launch);
-    double queued_ns = copies_ns(calibration, MEASURE_DEVICE, copies);
-    launch->cost.call_ns += (float)copies_ns(calibration, MEASURE_CALL, copies);
-    launch->cost.lead_ns += (float)(copies_ns(calibration, MEASURE_TOTAL, copies) - queued_ns);
-    launch->cost.device_ns += (float)(work_ns + queued_ns);
+    launch->cost.call_ns += (float)copies_call_ns(calibration, copies);
+    launch->cost.device_ns += (float)work_ns;
 }
 
 static void graph_row(struct rewrite *rewrite, struct step **row) {

@@ -14,8 +14,8 @@ static const struct uncertainty CALIBRATED = {0.3, 0.1};
 static const struct uncertainty BUILT_IN = {0.5, 0.35};
 // The model's own simplifications, as a share of a saving.
 static const double MODEL_ERROR = 0.05;
-// Two runs of one program differ about this much.
-static const double RUN_TO_RUN = 0.05;
+// The traced run is one run, and most others of the same program stay within this much of it.
+static const double RUN_TO_RUN = 0.08;
 // Every trace has some unexplained delays. Above this share of the window, the GPU is shared.
 static const double STALLED_SHARE = 0.2;
 // A grid keeps the GPU busy long before it fills every thread slot. When depends on the kernel.

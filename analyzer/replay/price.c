@@ -48,14 +48,12 @@ static double take_ns(const struct calibration *calibration, enum subject subjec
                 -queue_gap_ns(calibration, queued));
 }
 
-// The rest of what alternating with kernels costs.
+// Half of what a full queue of these and kernels in turn loses on each round trip.
 static double give_ns(const struct calibration *calibration, enum subject subject, int64_t size) {
     size = min_i64(size, FOLLOWING_BYTES);
     double apart_ns = calibration_at(calibration, subject, MEASURE_DEVICE, size) +
                       calibration_at(calibration, SUBJECT_KERNEL, MEASURE_DEVICE, 0);
-    return fmax(calibration_at(calibration, subject, MEASURE_PAIR, size) - apart_ns -
-                    take_ns(calibration, subject, subject, size, 0),
-                0);
+    return fmax(calibration_at(calibration, subject, MEASURE_PAIR, size) - apart_ns, 0) / 2;
 }
 
 // The recorder's own time and what falls between calls are taken from the host time instead.
