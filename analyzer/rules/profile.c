@@ -51,7 +51,7 @@ static void count_call(struct gatherer *gatherer, const struct call *call,
         profile->calls++ ? min_i64(profile->least_bytes, call->size_bytes) : call->size_bytes;
     profile->most_bytes = max_i64(profile->most_bytes, call->size_bytes);
     profile->size_bytes += call->size_bytes;
-    profile->call_ns += call->end_ns - call->start_ns;
+
     for (uint32_t op = call->first_op; op != NONE; op = model->ops[op].next_of_call)
         profile->device_ns += model->ops[op].end_ns - model->ops[op].start_ns;
     if (shape->api->action == API_COPY)
@@ -82,6 +82,23 @@ static void finish_profile(const struct site *site, const struct calibration *ca
     profile->piece_ns[PIECE_TRANSFER] = exposed_ns - profile->piece_ns[PIECE_EXCESS];
 }
 
+// A first call can take a thousand times the usual, to load a module. So the calls are timed in
+// the window, and the rest are taken to be like them.
+static void time_calls(struct profile *profiles, const struct model *model,
+                       const struct window *window) {
+    FOR_EACH (run, window->runs)
+        for (uint32_t index = run->first; index < run->end; index++) {
+            const struct call *call = &model->calls[index];
+            struct profile *profile = &profiles[shape_of_call(model, call)->site];
+            profile->window_calls++;
+            profile->call_ns += call->end_ns - call->start_ns;
+        }
+    for (struct profile *profile = profiles; profile < profiles + arrlen(model->sites); profile++)
+        if (profile->window_calls)
+            profile->call_ns = llround((double)profile->call_ns / (double)profile->window_calls *
+                                       (double)profile->calls);
+}
+
 struct profile *profiles_gather(const struct model *model, const struct calibration *calibration,
                                 const struct window *window, const struct ledger *ledger,
                                 const struct call_run *counted, int64_t small_bytes) {
@@ -94,9 +111,7 @@ struct profile *profiles_gather(const struct model *model, const struct calibrat
         for (const struct call *call = model->calls + run->first; call < model->calls + run->end;
              call++)
             count_call(&gatherer, call, &previous[shape_of_call(model, call)->thread]);
-    FOR_EACH (run, window->runs)
-        for (uint32_t call = run->first; call < run->end; call++)
-            gatherer.profiles[shape_of_call(model, &model->calls[call])->site].window_calls++;
+    time_calls(gatherer.profiles, model, window);
     pieces_charge(gatherer.profiles, model, window, ledger);
     for (size_t site = 0; site < site_count; site++) {
         gatherer.profiles[site].follows = vote_winner(gatherer.follows[site]);

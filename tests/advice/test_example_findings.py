@@ -1,7 +1,9 @@
 """The rules on traces of the examples, recorded on a real GPU."""
 
+import contextlib
 import csv
 import json
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -66,3 +68,14 @@ def test_a_full_gpu_has_nothing_worth_fixing(gapprof, recorded):
 def test_a_sleeping_program_is_promised_no_headline_saving(findings):
     assert [finding["rule"] for finding in findings("camera") if finding["headline"]] == \
         ["host-work"]
+
+
+def test_a_launch_is_timed_without_its_warm_up(gapprof, recorded):
+    trace = recorded("train")
+    with contextlib.closing(sqlite3.connect(trace)) as database:
+        (mean_us,) = database.execute("SELECT avg(end_ns - start_ns) / 1000 FROM calls "
+                                      "WHERE api = 'cudaLaunchKernel'").fetchone()
+    assert mean_us > 50  # the first launches load their modules
+    report = json.loads(gapprof("report", trace, "--format", "json").stdout)
+    (finding,) = [each for each in report["findings"] if each["rule"] == "launch-bound"]
+    assert finding["evidence"][0].endswith("its launch takes the host 15 µs.")
