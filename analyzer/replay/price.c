@@ -198,9 +198,11 @@ struct price price_of(struct price_list *prices, const struct step *step) {
     return listed->price;
 }
 
-// What the host's speed adds to a cost, of which only so much is fixed.
-static float speed_ns(double cost_ns, double speed) {
-    return (float)(fmin(fmax(cost_ns, 0), FIXED_COST_NS) * (speed - 1));
+// What the host's speed adds to a cost. Staging that stays in its caches is all the host's work.
+static float speed_ns(const struct step *step, double cost_ns, double speed) {
+    bool staged =
+        step_is_copy(step) && step->memory == MEMORY_PAGEABLE && step->size_bytes <= STAGING_BYTES;
+    return (float)(fmin(fmax(cost_ns, 0), staged ? INFINITY : FIXED_COST_NS) * (speed - 1));
 }
 
 void price_step(struct price_list *prices, const struct script *script, struct step *step) {
@@ -208,11 +210,11 @@ void price_step(struct price_list *prices, const struct script *script, struct s
     step->cost = price.cost;
     if (price.blocking == BLOCKS_AFTER && step->engine != ENGINE_NONE) {
         // About half of the time before the operation is the host's, and the rest the GPU's.
-        step->cost.lead_ns += speed_ns(price.cost.lead_ns / 2, script->speed);
-        step->cost.tail_ns += speed_ns(price.cost.tail_ns - WAKE_NS, script->speed);
+        step->cost.lead_ns += speed_ns(step, price.cost.lead_ns / 2, script->speed);
+        step->cost.tail_ns += speed_ns(step, price.cost.tail_ns - WAKE_NS, script->speed);
     } else {
-        step->cost.call_ns += speed_ns(price.cost.call_ns, script->speed);
-        step->cost.lead_ns += speed_ns(price.cost.call_ns, script->speed);
+        step->cost.call_ns += speed_ns(step, price.cost.call_ns, script->speed);
+        step->cost.lead_ns += speed_ns(step, price.cost.call_ns, script->speed);
     }
     step->tracing = (struct cost){0};
     step->blocking = price.blocking;
