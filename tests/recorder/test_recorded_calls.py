@@ -26,8 +26,8 @@ def test_host_and_device_share_a_clock(cuda):
     trace = cuda("scenario loop 20").trace
     error_ns = 50_000
     assert trace.value("SELECT count(*) FROM copies o JOIN calls c ON c.id = o.call_id "
-                       "WHERE direction = 'd2h' AND o.start_ns > c.start_ns - ?1 "
-                       "AND o.end_ns < c.end_ns + ?1", error_ns) == 20
+                       "WHERE direction = 'd2h' AND o.start_ns > c.start_ns - ? "
+                       "AND o.end_ns < c.end_ns + ?", error_ns, error_ns) == 20
 
 
 @pytest.mark.parametrize("program", BUILDS[:2])
