@@ -1,7 +1,9 @@
 // Recognises a native stack that the thread has had before, without unwinding it again. It keeps
-// where the return addresses lay: at the same stack pointer, the same words mean the same stack.
+// where the return addresses and frame pointers lay: at the same stack pointer, the same words mean
+// the same stack.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { MEMO_BUCKETS = 64 };
@@ -9,6 +11,8 @@ enum { MEMO_BUCKETS = 64 };
 // One thread's, and empty when zeroed.
 struct stack_memo {
     struct memo_entry *buckets[MEMO_BUCKETS];
+    bool has_looked;
+    uintptr_t bottom, top; // of the thread's own stack, or 0 if that was not found
 };
 
 // `base` is an address in the caller's own frame. Returns the stack's hash, or 0.
