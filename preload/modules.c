@@ -1,6 +1,7 @@
 #include "preload/modules.h"
 
 #include "preload/process.h"
+#include "trace/records.h"
 
 #include <link.h>
 #include <stdatomic.h>
@@ -8,7 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Far more than lie on the way to a program's CUDA calls.
+enum { WATCHED_MAX = 256 };
+
 static _Atomic uint64_t unloads;
+static struct {
+    _Atomic uint64_t fingerprint;
+    _Atomic uintptr_t start;
+} watched[WATCHED_MAX];
 
 struct search {
     uintptr_t address;
@@ -85,4 +93,31 @@ bool modules_refresh(void) {
     uint64_t count = 0;
     dl_iterate_phdr(read_unloads, &count);
     return count != modules_generation() && atomic_exchange(&unloads, count) != count;
+}
+
+static uint64_t fingerprint_of(const struct module *module) {
+    uint64_t place[] = {module->start, module->end};
+    return trace_hash(place, sizeof place, trace_text_id(module->build_id));
+}
+
+void modules_watch(const struct module *module) {
+    uint64_t fingerprint = fingerprint_of(module);
+    for (int i = 0; i < WATCHED_MAX && watched[i].fingerprint != fingerprint; i++) {
+        if (atomic_compare_exchange_strong(&watched[i].fingerprint, &(uint64_t){0}, fingerprint)) {
+            watched[i].start = module->start;
+            return;
+        }
+    }
+}
+
+bool modules_lost_watched(void) {
+    for (int i = 0; i < WATCHED_MAX; i++) {
+        struct module module;
+        if (!watched[i].fingerprint)
+            return false;
+        if (watched[i].start && (!module_find(watched[i].start, &module) ||
+                                 fingerprint_of(&module) != watched[i].fingerprint))
+            return true;
+    }
+    return true; // some may have found no room
 }

@@ -23,3 +23,7 @@ char *module_path(const struct module *module);
 // modules_refresh finds that one has. Only that function takes the loader's lock.
 uint64_t modules_generation(void);
 bool modules_refresh(void);
+
+// Notes a module that has been on a stack. The second function says whether one such has gone.
+void modules_watch(const struct module *module);
+bool modules_lost_watched(void);

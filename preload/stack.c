@@ -31,6 +31,7 @@ static void send_once(struct builder *builder, enum message_type type, uint64_t 
 static uint64_t send_module(struct builder *builder, const struct module *module) {
     uint64_t id =
         trace_hash(module->build_id, strlen(module->build_id), trace_text_id(module->name));
+    modules_watch(module);
     char *path = seen_has(id) ? NULL : module_path(module);
     send_once(builder, MESSAGE_MODULE, id, 0, path ? path : module->name, module->build_id);
     free(path);
@@ -111,7 +112,7 @@ static uint64_t unwind_and_send(struct stack_walker *walker, const uintptr_t *ba
 static void check_for_unloads(void) {
     fork_gate_enter();
     if (modules_refresh())
-        unwind_forget_code();
+        unwind_forget_code(modules_lost_watched());
     fork_gate_leave();
 }
 

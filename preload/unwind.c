@@ -22,7 +22,7 @@ struct accessors {
     int (*access_mem)(void *space, uintptr_t address, uintptr_t *value, int write, void *context);
 };
 
-static int (*walk)(void **addresses, int capacity);
+static int (*_Atomic walk)(void **addresses, int capacity);
 static void (*flush_cache)(void *space, uintptr_t start, uintptr_t end);
 static void *local_space;
 static _Thread_local uintptr_t readable_page;
@@ -73,7 +73,11 @@ int unwind_stack(void **addresses, int capacity) {
     return walk ? walk(addresses, capacity) : 0;
 }
 
-void unwind_forget_code(void) {
+void unwind_forget_code(bool was_unwound) {
+    // No flush reaches the frame sizes that unw_backtrace keeps by address. It would apply them to
+    // the next code there, and read beyond the stack. glibc's walk is slower, and keeps none.
+    if (was_unwound && walk)
+        walk = backtrace;
     if (flush_cache)
         flush_cache(local_space, 0, 0);
 }

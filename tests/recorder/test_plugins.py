@@ -44,6 +44,23 @@ def test_a_plugin_in_the_place_of_an_unloaded_one_has_its_own_stacks(doubles, pl
                         "AND result = 0 ORDER BY start_ns") == [str(path) for path in plugins * 2]
 
 
+def test_a_plugin_is_not_unwound_by_the_frames_of_an_unloaded_one(doubles, root, toolkit, build,
+                                                                  tmp_path):
+    sizes = [1_000_000, 1_000_000, 200]  # the first also loads cudart, and so may lie elsewhere
+    for size in set(sizes):
+        subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "-fno-stack-clash-protection",
+                        f"-I{toolkit['include']}", f"-DFRAME_BYTES={size}",
+                        root / "tests/recorder/programs/sized_plugin.c",
+                        build / "tests/doubles/libcudart-13.so.13", "-o", tmp_path / f"{size}.so"],
+                       check=True)
+    steps = [step for size in sizes for step in (tmp_path / f"{size}.so", "wait_twice", "close")]
+    trace = doubles.unharmed(["plugin-host", "here", *steps], GAPPROF_NO_REPORT=1).trace
+    stacks = trace.column("SELECT (SELECT group_concat(address) FROM frames f "
+                          "WHERE f.stack_id = c.stack_id) FROM calls c "
+                          "WHERE api = 'cudaDeviceSynchronize' ORDER BY start_ns")
+    assert stacks == stacks[:2] * len(sizes) and stacks[0] != stacks[1]
+
+
 def test_exceptions_thread_exit_and_tail_calls(doubles, plugins):
     run = doubles.unharmed(["plugin-host", plugins[0], "tail_call", "throw_and_catch",
                             "exit_thread", "close"])
