@@ -26,7 +26,7 @@ static void write_verdict(const struct report *report, struct terminal *out) {
         write_sentence(out, STYLE_WARNING, "The recording is incomplete: see the notes below.");
     if (!first_leading_finding(report) && verdict.advice) {
         terminal_newline(out);
-        write_sentence(out, STYLE_GOOD, verdict.advice);
+        write_sentence(out, verdict.all_is_well ? STYLE_GOOD : STYLE_WARNING, verdict.advice);
     }
     arena_release(&arena);
 }

@@ -6,12 +6,13 @@
 #include <string.h>
 
 enum {
-    MOST_CAUSES = 3,
+    MOST_CAUSES = 3,            // with the typical gap, they fill a line
     LEAST_TRACING_PERCENT = 1,  // of the window; less changes no figure shown
     UNEVEN_PERCENT = 5,         // between the mean window and the longest; less is lost in rounding
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
     MOST_UNKNOWN_PERCENT = 20,  // of the window; more could hide a finding that matters
+    BUSY_IDLE_PERCENT = 20,     // of the window; a GPU that idles longer is not kept busy
 };
 
 const char *cause_phrase(enum cause cause) {
@@ -193,45 +194,58 @@ static const char *explain_scope(const struct report *report, const struct repor
                         format_time(report->tracing_ns).text);
 }
 
-static const char *advise(const struct report *report, const struct time_split *time,
-                          struct arena *arena) {
+static const char *name_first_finding(const struct report_finding *finding, struct arena *arena) {
+    const struct report_fix *fix = report_best_fix(finding);
+    const struct report_place *place = finding->sites ? &finding->sites[0].place : NULL;
+    const char *text = place && !place->stackless
+                           ? arena_printf(arena, "%s, at %s", finding->title, place->label)
+                           : finding->title;
+    if (!fix)
+        return arena_printf(arena, "First finding: %s.", text);
+    return arena_printf(arena, "First finding: %s. The fix '%s' saves about %s.", text, fix->name,
+                        format_time(fix->saving.saving_ns).text);
+}
+
+static void advise(struct verdict *verdict, const struct report *report,
+                   const struct totals *totals, struct arena *arena) {
     const struct report_finding *finding = first_leading_finding(report);
+    const struct time_split *time = &totals->time;
+    const char *limit = report->complete && !report->dropped_records ? "" : " in what was recorded";
     if (finding) {
-        const struct report_fix *fix = report_best_fix(finding);
-        const struct report_place *place = finding->sites ? &finding->sites[0].place : NULL;
-        const char *text = place && !place->stackless
-                               ? arena_printf(arena, "%s, at %s", finding->title, place->label)
-                               : finding->title;
-        if (!fix)
-            return arena_printf(arena, "First finding: %s.", text);
-        return arena_printf(arena, "First finding: %s. The fix '%s' saves about %s.", text,
-                            fix->name, format_time(fix->saving.saving_ns).text);
+        verdict->advice = name_first_finding(finding, arena);
+    } else if (!report->devices) {
+        verdict->advice = NULL; // without a ledger, finding nothing proves nothing
+    } else if (time->cause_ns[CAUSE_UNKNOWN] > time->window_ns / 100 * MOST_UNKNOWN_PERCENT) {
+        verdict->advice = "Too little was recorded to say what is worth fixing.";
+    } else if (time->idle_ns > time->window_ns / 100 * BUSY_IDLE_PERCENT) {
+        verdict->advice =
+            arena_printf(arena, "The %s idle %s of the time, but no fix%s was found for that%s.",
+                         totals->devices > 1 ? "GPUs are" : "GPU is",
+                         format_share(time->idle_ns, time->window_ns).text,
+                         report->findings ? " worth making" : "", limit);
+    } else {
+        verdict->advice = arena_printf(arena, "There is nothing worth fixing%s.", limit);
+        verdict->all_is_well = true;
     }
-    if (!report->devices)
-        return NULL; // without a ledger, finding nothing proves nothing
-    if (time->cause_ns[CAUSE_UNKNOWN] > time->window_ns / 100 * MOST_UNKNOWN_PERCENT)
-        return "Too little was recorded to say what is worth fixing.";
-    return report->complete && !report->dropped_records
-               ? "There is nothing worth fixing."
-               : "There is nothing worth fixing in what was recorded.";
 }
 
 struct verdict verdict_of(const struct report *report, struct arena *arena) {
     struct totals totals = totals_of(report);
     const struct time_split *time = &totals.time;
-    if (!totals.devices)
-        return (struct verdict){.headline = headline_of_calls(report, arena),
-                                .advice = advise(report, time, arena)};
-    return (struct verdict){
-        .headline = arena_printf(arena, "%s on %s: %s, of which kernels %s, copies %s, idle %s",
-                                 name_programs(report, arena), name_devices(report, arena),
-                                 name_window(&totals, arena),
-                                 format_share(time->kernel_ns, time->window_ns).text,
-                                 format_share(time->copy_ns, time->window_ns).text,
-                                 format_share(time->idle_ns, time->window_ns).text),
-        .idle = explain_idle(&totals, arena),
-        .busy = explain_busy(&totals, arena),
-        .scope = explain_scope(report, totals.longest, arena),
-        .advice = advise(report, time, arena),
-    };
+    struct verdict verdict = {0};
+    advise(&verdict, report, &totals, arena);
+    if (!totals.devices) {
+        verdict.headline = headline_of_calls(report, arena);
+        return verdict;
+    }
+    verdict.headline = arena_printf(arena, "%s on %s: %s, of which kernels %s, copies %s, idle %s",
+                                    name_programs(report, arena), name_devices(report, arena),
+                                    name_window(&totals, arena),
+                                    format_share(time->kernel_ns, time->window_ns).text,
+                                    format_share(time->copy_ns, time->window_ns).text,
+                                    format_share(time->idle_ns, time->window_ns).text);
+    verdict.idle = explain_idle(&totals, arena);
+    verdict.busy = explain_busy(&totals, arena);
+    verdict.scope = explain_scope(report, totals.longest, arena);
+    return verdict;
 }

@@ -123,6 +123,17 @@ def test_a_host_only_trace_makes_no_claim_about_idle_time(report, gapprof, tmp_p
     assert not re.search(r"idle \d|GPU idle|Idle", text)
 
 
+def test_an_idle_gpu_without_a_finding_is_not_called_fine(gapprof, tmp_path):
+    with writing(tmp_path / "idle.sqlite") as trace:
+        trace.launch(11)
+        trace.call("cudaGetDeviceProperties", 12)
+        trace.launch(13)
+    at_exit = gapprof("report", "--at-exit", "idle.sqlite", cwd=tmp_path).stderr
+    for said in at_exit, (tmp_path / "idle.txt").read_text(), (tmp_path / "idle.html").read_text():
+        assert "The GPU is idle 66% of the time, but no fix was found for that." in said
+        assert "nothing worth fixing" not in said
+
+
 def test_health(report, loop, tmp_path):
     assert report(loop)["health"]["complete"]
     with writing(tmp_path / "t", complete=0) as trace:

@@ -137,6 +137,28 @@ TEST(without_a_headline_there_is_nothing_worth_fixing) {
     assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "\nThere is nothing worth fixing.\n"));
 }
 
+static struct report idle_for(int64_t percent) {
+    struct report report = report_of_rank(-1, 100 * MS);
+    struct time_split *time = &report.devices[0].time;
+    time->idle_ns = time->cause_ns[CAUSE_LAUNCH_CALL] = percent * MS;
+    time->kernel_ns -= time->idle_ns;
+    return report;
+}
+
+TEST(only_a_busy_gpu_has_nothing_worth_fixing) {
+    struct report report = idle_for(20);
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "\nThere is nothing worth fixing.\n"));
+    report = idle_for(21);
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF),
+                           "\nThe GPU is idle 21% of the time, but no fix was found for that.\n"));
+    report = idle_for(90);
+    add_finding(&report, "slight", MS)->headline = false;
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "but no fix worth making was found"));
+    report = idle_for(90);
+    report.complete = false;
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "for that in what was"));
+}
+
 TEST(a_saving_that_is_not_known_is_null) {
     struct report report = report_of_rank(-1, 3600 * MS);
     struct report_finding *finding = add_finding(&report, "id", 500 * MS);
@@ -191,6 +213,7 @@ int main(void) {
         cmocka_unit_test(the_whole_report_spells_out_every_fix),
         cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
         cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
+        cmocka_unit_test(only_a_busy_gpu_has_nothing_worth_fixing),
         cmocka_unit_test(a_saving_that_is_not_known_is_null),
         cmocka_unit_test(a_job_has_each_finding_once_with_the_figures_of_its_worst_rank),
         cmocka_unit_test(a_job_saves_no_more_than_its_slowest_rank_allows),
