@@ -211,16 +211,6 @@ static void find_issuer(struct inquiry *inquiry, uint32_t next_op) {
     inquiry->queued_until_ns = later_node || submitted_ahead ? INT64_MAX : ready_ns;
 }
 
-static bool holds_thread(const struct model *model, const struct call *call) {
-    const struct api *api = shape_of_call(model, call)->api;
-    if (api->action == API_COPY)
-        return !(api->traits & API_ASYNC) ||
-               (call->first_op != NONE &&
-                shape_of_op(model, &model->ops[call->first_op])->memory == MEMORY_PAGEABLE);
-    return api->action == API_WAIT_DEVICE || api->action == API_WAIT_STREAM ||
-           api->action == API_WAIT_EVENT;
-}
-
 static void find_dry_call(struct inquiry *inquiry) {
     const struct model *model = inquiry->inquirer->model;
     const uint32_t *calls = model->threads[inquiry->thread].calls;
@@ -229,22 +219,10 @@ static void find_dry_call(struct inquiry *inquiry) {
         inquiry->gap.dry_call = calls[place];
 }
 
-static void book_restart(const struct inquiry *inquiry) {
-    const struct model *model = inquiry->inquirer->model;
-    const struct gap *gap = &inquiry->gap;
-    const struct call *dry = gap->dry_call == NONE ? NULL : &model->calls[gap->dry_call];
-    uint32_t site = site_of(inquiry->inquirer, dry);
-    if (site == NONE || dry == inquiry->issuer || inquiry->queued_until_ns > dry->end_ns ||
-        gap->cause_ns[CAUSE_UNKNOWN] || !holds_thread(model, dry))
-        return;
-    struct site_idle *idle = &inquiry->inquirer->sites[site];
-    idle->restart_ns += max_i64(0, gap->end_ns - max_i64(gap->start_ns, dry->end_ns));
-    idle->restart_host_ns += gap->cause_ns[CAUSE_HOST] + gap->cause_ns[CAUSE_HOST_WAITING];
-}
-
 struct gap inquirer_explain(struct inquirer *inquirer, const struct piece *idle,
                             const struct span *span) {
-    bool cut_before = idle->start_ns<span->start_ns, cut_after = idle->end_ns> span->end_ns;
+    bool cut_before = idle->start_ns < span->start_ns;
+    bool cut_after = idle->end_ns > span->end_ns;
     struct inquiry inquiry = {
         .inquirer = inquirer,
         .gap = {.start_ns = max_i64(idle->start_ns, span->start_ns),
@@ -270,6 +248,5 @@ struct gap inquirer_explain(struct inquirer *inquirer, const struct piece *idle,
         book_stretch(&inquiry, from_ns, until_ns);
         from_ns = until_ns;
     }
-    book_restart(&inquiry);
     return inquiry.gap;
 }

@@ -63,10 +63,6 @@ struct device_ledger {
 struct site_idle {
     int64_t cause_ns[CAUSE_COUNT]; // host time goes to the site of the call that follows it
     uint32_t previous_site;        // the call that most of that host time followed, or NONE
-    // From the return of this site's waits and blocking copies in which the GPU ran dry, to the
-    // next operation. It is a second view of time that cause_ns books under other sites.
-    int64_t restart_ns;
-    int64_t restart_host_ns; // the part of it spent outside CUDA, running or waiting
 };
 
 struct ledger {

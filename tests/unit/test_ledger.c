@@ -88,19 +88,26 @@ TEST(waiting_for_a_running_kernel_costs_a_blocking_copy_nothing) {
     first_kernel();
     CALL(&t, "cudaMemcpy", 15, 130, .line = 2, .direction = DIRECTION_D2H, .op = {104, 120});
     ASSERT_CAUSES(account(NULL)->time, [CAUSE_COPY_CALL] = 4);
-    assert_int_equal(at_line(2)->restart_ns, 0);
 }
 
-TEST(the_restart_after_a_wait_is_noted_at_the_wait) {
+static void note_dry_call(const struct gap *gap, void *context) {
+    uint32_t **dry_calls = context;
+    arrput(*dry_calls, gap->dry_call);
+}
+
+TEST(a_gap_names_the_call_in_which_the_gpu_ran_dry) {
     first_kernel();
     CALL(&t, "cudaStreamSynchronize", 20, 103, .line = 2);
     CALL(&t, LAUNCH, 110, 120, .line = 3, .op = {125, 200});
     CALL(&t, "cudaEventRecord", 190, 210, .line = 4);
     CALL(&t, LAUNCH, 210, 220, .line = 5, .op = {225, 300});
     account(NULL);
-    assert_int_equal(at_line(2)->restart_ns, 22);
-    assert_int_equal(at_line(2)->restart_host_ns, 7);
-    assert_int_equal(at_line(4)->restart_ns, 0);
+    uint32_t *dry_calls = NULL;
+    ledger_each_gap(&t.model, &window, note_dry_call, &dry_calls);
+    const uint32_t wait_and_event[] = {1, 3};
+    assert_int_equal(arrlen(dry_calls), COUNT_OF(wait_and_event));
+    assert_memory_equal(dry_calls, wait_and_event, sizeof wait_and_event);
+    arrfree(dry_calls);
 }
 
 TEST(time_off_the_cpu_is_spread_over_the_time_between_two_calls) {
@@ -264,7 +271,7 @@ int main(void) {
                                   release),
         cmocka_unit_test_teardown(waiting_for_a_running_kernel_costs_a_blocking_copy_nothing,
                                   release),
-        cmocka_unit_test_teardown(the_restart_after_a_wait_is_noted_at_the_wait, release),
+        cmocka_unit_test_teardown(a_gap_names_the_call_in_which_the_gpu_ran_dry, release),
         cmocka_unit_test_teardown(time_off_the_cpu_is_spread_over_the_time_between_two_calls,
                                   release),
         cmocka_unit_test_teardown(loss_wins_over_the_profiler_which_wins_over_loading, release),
