@@ -58,8 +58,8 @@ static void pair(uint32_t **partners, const struct model *model, uint32_t freed,
     size_t size_bytes = arrlenu(model->calls) * sizeof **partners;
     if (!*partners)
         *partners = memset(memory_resize(NULL, size_bytes), 0xff, size_bytes);
-    (*partners)[freed] = shape_of_call(model, &model->calls[allocated])->site;
-    (*partners)[allocated] = shape_of_call(model, &model->calls[freed])->site;
+    (*partners)[freed] = site_of_call(model, allocated);
+    (*partners)[allocated] = site_of_call(model, freed);
 }
 
 uint32_t *recycling_find(const struct model *model) {

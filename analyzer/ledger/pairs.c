@@ -1,10 +1,5 @@
 #include "analyzer/ledger/pairs.h"
 
-static uint32_t site_of_op(const struct model *model, uint32_t op) {
-    uint32_t call = model->ops[op].call;
-    return call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site;
-}
-
 static void swap(int64_t *a, int64_t *b) {
     int64_t held = *a;
     *a = *b;

@@ -75,7 +75,7 @@ struct kind_key {
 
 static struct kind_key kind_key(const struct model *model, size_t index) {
     uint32_t call = model->ops ? model->ops[index].call : index;
-    return (struct kind_key){call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site,
+    return (struct kind_key){site_of_call(model, call),
                              model->ops ? shape_of_op(model, &model->ops[index])->name : NULL};
 }
 

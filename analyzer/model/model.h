@@ -182,6 +182,15 @@ static inline const struct op_shape *shape_of_op(const struct model *model, cons
     return &model->op_shapes[op->shape];
 }
 
+// These two take an index, and give NONE for NONE and for an operation without a call.
+static inline uint32_t site_of_call(const struct model *model, uint32_t call) {
+    return call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site;
+}
+
+static inline uint32_t site_of_op(const struct model *model, uint32_t op) {
+    return op == NONE ? NONE : site_of_call(model, model->ops[op].call);
+}
+
 // The index of the first call that starts at or after `time_ns`; the count if there is none.
 uint32_t model_first_call_from(const struct model *model, int64_t time_ns);
 uint32_t model_first_op_from(const struct model *model, int64_t time_ns);

@@ -72,12 +72,6 @@ static void count_item(struct exporter *exporter) {
         progress_show(&exporter->progress, exporter->items_done / total);
 }
 
-static uint32_t site_of_op(const struct model *model, uint32_t op) {
-    if (op == NONE || model->ops[op].call == NONE)
-        return NONE;
-    return shape_of_call(model, &model->calls[model->ops[op].call])->site;
-}
-
 static void set_text(json_t *details, const char *key, const char *text) {
     if (text)
         json_object_set_new(details, key, json_text(text));

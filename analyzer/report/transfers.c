@@ -81,7 +81,7 @@ static void count_operations(struct report *report, const struct model *model,
         if (shape->kind != OP_COPY || !op_is_counted(model, window, op))
             continue;
         struct site_transfers *site =
-            op->call == NONE ? NULL : &sites[shape_of_call(model, &model->calls[op->call])->site];
+            op->call == NONE ? NULL : &sites[site_of_call(model, op->call)];
         count_copies(report, (struct copies){site, shape->direction, shape->memory,
                                              max_i64(1, shape->copies), op->size_bytes,
                                              op->end_ns - op->start_ns});

@@ -11,10 +11,6 @@ struct charger {
     struct vote *host_after;
 };
 
-static uint32_t site_of(const struct model *model, uint32_t call) {
-    return call == NONE ? NONE : shape_of_call(model, &model->calls[call])->site;
-}
-
 // A stream wait right after an Async copy is how a framework blocks, so the copy is charged.
 static uint32_t payer(const struct model *model, uint32_t index) {
     const struct call_shape *shape = shape_of_call(model, &model->calls[index]);
@@ -29,15 +25,14 @@ static uint32_t payer(const struct model *model, uint32_t index) {
 static void charge_gap(const struct gap *gap, void *context) {
     struct charger *charger = context;
     const struct model *model = charger->model;
-    uint32_t next = gap->next_op == NONE ? NONE : site_of(model, model->ops[gap->next_op].call);
-    uint32_t dry = site_of(model, gap->dry_call);
+    uint32_t next = site_of_op(model, gap->next_op);
+    uint32_t dry = site_of_call(model, gap->dry_call);
     if (next == NONE)
         return;
     struct profile *profile = &charger->profiles[next];
     profile->piece_ns[PIECE_HOST] += gap->cause_ns[CAUSE_HOST];
     profile->piece_ns[PIECE_WAITING] += gap->cause_ns[CAUSE_HOST_WAITING];
-    uint32_t before =
-        gap->previous_op == NONE ? NONE : site_of(model, model->ops[gap->previous_op].call);
+    uint32_t before = site_of_op(model, gap->previous_op);
     vote_for(&charger->host_after[next], dry != NONE ? dry : before,
              gap->cause_ns[CAUSE_HOST] + gap->cause_ns[CAUSE_HOST_WAITING]);
 
@@ -91,7 +86,7 @@ static void charge_op(struct charger *charger, struct device_front *front, const
                       struct span span) {
     int64_t start_ns = max_i64(max_i64(op->start_ns, span.start_ns), front->kernel_until_ns);
     int64_t end_ns = min_i64(op->end_ns, span.end_ns);
-    uint32_t site = site_of(charger->model, op->call);
+    uint32_t site = site_of_call(charger->model, op->call);
     if (site == NONE || end_ns <= start_ns)
         return;
     if (front->copies && op->start_ns >= front->copy_until_ns) {
