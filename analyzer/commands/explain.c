@@ -1,4 +1,5 @@
 // Shows a section of docs/rules.md, so that the manual and the command never differ.
+#include "analyzer/base/text.h"
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/spelling.h"
 #include "analyzer/output/terminal.h"
@@ -8,10 +9,6 @@ extern const char embedded_rules_md[];
 static const char PART_MARK[] = "## ";
 static const char TOPIC_MARK[] = "### ";
 static const char FENCE[] = "```";
-
-static bool starts_with(const char *line, const char *mark) {
-    return !strncmp(line, mark, strlen(mark));
-}
 
 static char **read_lines(struct arena *arena) {
     char **lines = NULL;

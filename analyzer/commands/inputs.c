@@ -1,5 +1,6 @@
 #include "analyzer/commands/inputs.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/output/terminal.h"
 #include "trace/records.h"
 
@@ -34,11 +35,6 @@ bool file_is_same(const char *path, const char *other_path) {
            one.st_ino == other.st_ino;
 }
 
-static bool ends_with(const char *text, const char *ending) {
-    size_t length = strlen(text), ending_length = strlen(ending);
-    return length >= ending_length && !strcmp(text + length - ending_length, ending);
-}
-
 static bool is_companion(const char *name) {
     for (size_t i = 0; i < COUNT_OF(companion_endings); i++)
         if (ends_with(name, companion_endings[i]))
@@ -71,7 +67,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, struct error *
         enum file_kind kind = file_kind_of(path);
         // A rank's trace that is empty or unreadable must be missed aloud, so the reader gets it.
         bool damaged = kind == FILE_OTHER && ends_with(path, ".sqlite") &&
-                       !strncmp(entries[i]->d_name, "gapprof-", strlen("gapprof-"));
+                       starts_with(entries[i]->d_name, "gapprof-");
         if (kind == FILE_TRACE || damaged) {
             add_once(inputs, path, earlier_count);
             traces++;

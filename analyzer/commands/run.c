@@ -1,3 +1,4 @@
+#include "analyzer/base/text.h"
 #include "analyzer/commands/analysis.h"
 #include "analyzer/commands/beside.h"
 #include "analyzer/commands/calibrate.h"
@@ -47,7 +48,7 @@ static bool is_switched_on(const struct arguments *arguments, enum setting_id id
 // The command may change folder before it starts the process that is recorded.
 static const char *anchored(struct arena *arena, const char *pattern) {
     char folder[PATH_MAX];
-    bool may_be_absolute = *pattern == '/' || !strncmp(pattern, "%q{", strlen("%q{"));
+    bool may_be_absolute = *pattern == '/' || starts_with(pattern, "%q{");
     if (may_be_absolute || !getcwd(folder, sizeof folder))
         return pattern;
     char *escaped = arena_zeroed(arena, strlen(folder) + 1, 2), *out = escaped;

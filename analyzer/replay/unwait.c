@@ -1,12 +1,12 @@
 #include "analyzer/replay/unwait.h"
 
 #include "analyzer/base/statistics.h"
+#include "analyzer/base/text.h"
 #include "analyzer/replay/order.h"
 #include "analyzer/replay/price.h"
 #include "analyzer/replay/transcribe.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     NEIGHBOURS = 8,     // operations on each side that are checked for overlap
@@ -185,7 +185,7 @@ static void unwait_operation(struct step *step, struct recorded times, struct fi
 // The calibration calls the driver. A runtime call passes through the callbacks once more.
 static void add_runtime_layer(const struct model *model, const struct calibration *calibration,
                               const struct step *step, struct cost *tracing) {
-    if (strncmp(model->sites[step->site].api_name, "cuda", strlen("cuda")) != 0)
+    if (!starts_with(model->sites[step->site].api_name, "cuda"))
         return;
     float layer_ns = (float)calibration_value(calibration, SUBJECT_BETWEEN_CALLS);
     tracing->call_ns += layer_ns;

@@ -1,5 +1,6 @@
 #include "analyzer/report/build.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/report/counted.h"
 #include "analyzer/report/findings.h"
 #include "analyzer/report/health.h"
@@ -69,7 +70,7 @@ static const char *next_word(char **rest) {
 
 // People know a Python program by its script or module.
 static const char *program_name(const struct model *model, struct arena *arena) {
-    if (strncmp(model->program, "python", strlen("python")) != 0)
+    if (!starts_with(model->program, "python"))
         return *model->program ? model->program : "The program";
     const char *previous = "";
     char *rest = arena_copy(arena, model->command);

@@ -1,5 +1,6 @@
 #include "analyzer/report/job.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/report/ranges.h"
 #include "analyzer/report/standout.h"
 #include "analyzer/report/transfers.h"
@@ -19,10 +20,6 @@ static const char *site_key(struct arena *arena, const struct report_site *site)
     for (int i = 0; i < min_i64(max_i64(1, site->telling_callers), arrlen(site->callers)); i++)
         key = arena_printf(arena, "%s\n%s", key, site->callers[i].label);
     return key;
-}
-
-static bool same_text(const char *a, const char *b) {
-    return a && b && !strcmp(a, b);
 }
 
 static void add_to_site(struct report_site *sum, const struct report_site *site) {

@@ -1,15 +1,11 @@
 #include "analyzer/report/metrics.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/report/verdict.h"
 #include "analyzer/sites/names.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
 
 static double known(int64_t figure) {
     return figure == UNKNOWN ? NAN : (double)figure;

@@ -1,5 +1,6 @@
 #include "analyzer/report/prediction.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/calibration/store.h"
 #include "analyzer/report/counted.h"
 #include "analyzer/report/sketch.h"
@@ -8,7 +9,7 @@
 #include <string.h>
 
 // Whether `path` ends with the first `length` bytes of `tail`, by whole parts.
-static bool ends_with(const char *path, size_t path_length, const char *tail, size_t length) {
+static bool path_ends_with(const char *path, size_t path_length, const char *tail, size_t length) {
     if (length == 0 || length > path_length)
         return false;
     const char *start = path + path_length - length;
@@ -17,14 +18,14 @@ static bool ends_with(const char *path, size_t path_length, const char *tail, si
 
 // The place is FILE:LINE, or FILE for all its lines. Either path may be the longer.
 static bool is_at(const char *file, int line, const char *place) {
-    place += strncmp(place, "./", 2) ? 0 : 2;
+    place += starts_with(place, "./") ? strlen("./") : 0;
     const char *colon = strrchr(place, ':');
     char *end = NULL;
     if (!file || (colon && (strtol(colon + 1, &end, 10) != line || *end || end == colon + 1)))
         return false;
     size_t length = colon ? (size_t)(colon - place) : strlen(place);
-    return ends_with(file, strlen(file), place, length) ||
-           ends_with(place, length, file, strlen(file));
+    return path_ends_with(file, strlen(file), place, length) ||
+           path_ends_with(place, length, file, strlen(file));
 }
 
 // A line that calls a helper names that helper's site too.

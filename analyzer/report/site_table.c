@@ -1,12 +1,11 @@
 #include "analyzer/report/site_table.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/report/counted.h"
 #include "analyzer/report/transfers.h"
 #include "analyzer/sites/names.h"
 #include "analyzer/sites/sites.h"
 #include "analyzer/sites/source.h"
-
-#include <string.h>
 
 // Helpers nest only a few deep, and sites that still look alike then differ in something else.
 enum { MOST_TELLING_CALLERS = 4 };
@@ -38,10 +37,6 @@ const char *direction_noun(enum direction direction) {
     return nouns[direction];
 }
 
-static bool same_name(const char *a, const char *b) {
-    return a == b || (a && b && !strcmp(a, b));
-}
-
 static void tally_op(struct site_tally *tally, const struct model *model, const struct op *op) {
     if (!tally->first_op)
         tally->first_op = op;
@@ -51,7 +46,7 @@ static void tally_op(struct site_tally *tally, const struct model *model, const 
     tally->device_ns += op->end_ns - op->start_ns;
     tally->op_sizes_differ |= op->size_bytes != tally->first_op->size_bytes || shape->copies > 1;
     tally->kinds_differ |= shape->kind != first->kind || shape->direction != first->direction;
-    tally->kernels_differ = tally->kernels_differ || !same_name(shape->name, first->name);
+    tally->kernels_differ = tally->kernels_differ || !same_text(shape->name, first->name);
 }
 
 static void tally_calls(struct site_table *table, const struct window *window) {
@@ -111,8 +106,7 @@ struct report_place site_table_place(const struct site_table *table, uint32_t in
         return (struct report_place){.label = "no recorded call", .stackless = true};
     struct arena *arena = &table->report->arena;
     const struct site *site = &table->model->sites[index];
-    bool named_by_call =
-        !site->file && !strncmp(site->label, site->api_name, strlen(site->api_name));
+    bool named_by_call = !site->file && starts_with(site->label, site->api_name);
     return (struct report_place){arena_copy(arena, site->label), arena_copy(arena, site->file),
                                  arena_copy(arena, site->function), site->line,
                                  site->stack == NONE || named_by_call};

@@ -1,11 +1,11 @@
 #include "analyzer/report/sketch.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/replay/transcribe.h"
 #include "analyzer/report/site_table.h"
 #include "analyzer/sites/names.h"
 
 #include <math.h>
-#include <string.h>
 
 // Enough for a pipeline to fill, and few enough to tell the calls apart.
 enum { PASSES = 4, LEAST_CALLS = 12, MOST_CALLS = 80 };
@@ -73,7 +73,7 @@ static const char *work_label(const struct model *model, const struct step *step
 
 // A site without a stack has the call's name for its label.
 static const char *call_label(const struct site *site, bool priced, struct arena *arena) {
-    if (!strncmp(site->label, site->api_name, strlen(site->api_name)))
+    if (starts_with(site->label, site->api_name))
         return priced ? arena_printf(arena, "new call for %s", site->label)
                       : arena_copy(arena, site->label);
     return arena_printf(arena, "%s at %s", priced ? "new call" : site->api_name, site->label);

@@ -1,12 +1,12 @@
 // Lines and inlined functions from DWARF. clang writes no index from addresses to compilation
 // units, so each unit is asked, and one that holds any address is walked once for all of them.
+#include "analyzer/base/text.h"
 #include "analyzer/sites/binary.h"
 #include "analyzer/sites/names.h"
 #include "trace/utf8.h"
 
 #include <dwarf.h>
 #include <limits.h>
-#include <string.h>
 
 enum { MAX_NESTING = 512 }; // of scopes; heavily inlined template code reaches about a hundred
 
@@ -73,7 +73,7 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number) {
 // A C++ linkage name has the scopes and parameters; Fortran's is worse than the plain name.
 static const char *function_name(struct search *search, Dwarf_Die *function) {
     const char *name = text_of(function, DW_AT_linkage_name);
-    if (!name || strncmp(name, "_Z", 2) != 0)
+    if (!name || !starts_with(name, "_Z"))
         name = text_of(function, DW_AT_name);
     return name ? name_demangle(search->arena, utf8_repair(arena_copy(search->arena, name))) : NULL;
 }
@@ -81,7 +81,7 @@ static const char *function_name(struct search *search, Dwarf_Die *function) {
 static const char *whole_path(struct search *search, const char *file) {
     const char *folder = text_of(&search->unit, DW_AT_comp_dir);
     bool joined = file[0] != '/' && folder && folder[0] == '/';
-    while (strncmp(file, "./", 2) == 0)
+    while (starts_with(file, "./"))
         file += 2;
     return utf8_repair(joined ? arena_printf(search->arena, "%s/%s", folder, file)
                               : arena_copy(search->arena, file));

@@ -1,5 +1,6 @@
 #include "analyzer/sites/names.h"
 
+#include "analyzer/base/text.h"
 #include "trace/utf8.h"
 
 #include <ctype.h>
@@ -35,7 +36,7 @@ static void take_piece(const char *piece, size_t length, void *context) {
 }
 
 static bool is_mangled(const char *name) {
-    return strncmp(name, "_Z", 2) == 0;
+    return starts_with(name, "_Z");
 }
 
 static bool demangle(const char *name, struct demangling *out) {
@@ -54,10 +55,6 @@ const char *name_demangle(struct arena *arena, const char *name) {
 static void append(char **text, const char *piece, size_t length) {
     if (length)
         memcpy(arraddnptr(*text, length), piece, length);
-}
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 // The demangler gives up on very long names. Their scopes still lead them: _ZN3cub6ReduceI…

@@ -1,5 +1,6 @@
 #include "analyzer/sites/stack.h"
 
+#include "analyzer/base/text.h"
 #include "analyzer/sites/names.h"
 
 #include <ctype.h>
@@ -14,7 +15,7 @@ struct step {
 };
 
 enum dialect dialect_of_api(const char *api_name) {
-    bool driver = strncmp(api_name, "cu", 2) == 0 && isupper((unsigned char)api_name[2]);
+    bool driver = starts_with(api_name, "cu") && isupper((unsigned char)api_name[2]);
     return driver ? DIALECT_DRIVER : DIALECT_RUNTIME;
 }
 
@@ -59,8 +60,7 @@ static void mark_nameless(struct step *steps, const struct stack_use *use) {
         bool starts_program =
             callee && i == arrlen(steps) - 1 && steps[i - 1].origin.kind == ORIGIN_SYSTEM;
         bool calls_driver =
-            callee && callee->module &&
-            strncmp(name_of_file(callee->module), "libcuda.", strlen("libcuda.")) == 0;
+            callee && callee->module && starts_with(name_of_file(callee->module), "libcuda.");
         if (generated || starts_program)
             steps[i].origin.kind = ORIGIN_SYSTEM;
         else if (runtime_call && calls_driver)
@@ -130,8 +130,8 @@ static void mark_unknown_libraries(struct step *steps) {
 static int without_overload(const char *name, size_t length) {
     for (size_t i = 1; i < length; i++)
         if (name[i] == '_' &&
-            (isupper((unsigned char)name[i + 1]) || !strncmp(name + i, "_dtype", 6) ||
-             !strncmp(name + i, "_device", 7) || !strncmp(name + i, "_dim_", 5)))
+            (isupper((unsigned char)name[i + 1]) || starts_with(name + i, "_dtype") ||
+             starts_with(name + i, "_device") || starts_with(name + i, "_dim_")))
             return (int)i;
     return (int)length;
 }
