@@ -1,32 +1,27 @@
 #include "analyzer/base/progress.h"
 
+#include "trace/clock.h"
+
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
-    PATIENCE_NS = 500 * 1000 * 1000, // a bar for shorter work would only flicker
-    REDRAW_NS = 100 * 1000 * 1000,
+    PATIENCE_NS = 500 * MILLISECOND_NS, // a bar for shorter work would only flicker
+    REDRAW_NS = 100 * MILLISECOND_NS,
 };
 
 static const char FULL_BAR[] = "##############################";
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 struct progress progress_begin(const char *label) {
     return (struct progress){
         .label = label,
-        .next_draw_ns = isatty(STDERR_FILENO) ? now_ns() + PATIENCE_NS : INT64_MAX,
+        .next_draw_ns = isatty(STDERR_FILENO) ? monotonic_ns() + PATIENCE_NS : INT64_MAX,
     };
 }
 
 void progress_show(struct progress *progress, double done) {
-    int64_t time_ns = now_ns();
+    int64_t time_ns = monotonic_ns();
     if (time_ns < progress->next_draw_ns)
         return;
     int width = sizeof FULL_BAR - 1;

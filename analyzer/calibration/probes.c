@@ -1,11 +1,11 @@
 #include "analyzer/calibration/probes.h"
 
 #include "analyzer/base/statistics.h"
+#include "trace/clock.h"
 
 #include <dlfcn.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #define KB INT64_C(1024)
 #define MB (KB * KB)
@@ -76,9 +76,7 @@ struct trial {
 };
 
 static double now_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+    return (double)monotonic_ns();
 }
 
 static void time_alone(struct rig *rig, struct trial *trial, void *stream, int round) {

@@ -1,5 +1,6 @@
 #include "analyzer/sites/binary.h"
 
+#include "analyzer/base/order.h"
 #include "analyzer/sites/names.h"
 #include "trace/source_file.h"
 #include "trace/utf8.h"
@@ -112,15 +113,7 @@ void binary_close(struct binary *binary) {
 }
 
 static struct lookup *first_after(struct lookup *lookups, uint64_t address) {
-    size_t low = 0, high = arrlenu(lookups);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (lookups[middle].address > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return lookups + low;
+    return lookups + PARTITION_POINT(at, arrlenu(lookups), lookups[at].address <= address);
 }
 
 // A call ends one byte before its return address, which may be in the next line or function.
