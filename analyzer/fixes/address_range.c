@@ -9,6 +9,17 @@ enum {
     RECENT_RANGES = 8,
 };
 
+struct address_range address_range_of_side(const struct model *model, const struct call *call,
+                                           bool destination) {
+    const struct call_shape *shape = shape_of_call(model, call);
+    uint64_t pitch = destination ? shape->dst_pitch : shape->src_pitch;
+    uint64_t size_bytes = (uint64_t)call->size_bytes;
+    if (shape->width_bytes && pitch > shape->width_bytes && size_bytes >= shape->width_bytes)
+        size_bytes = (size_bytes / shape->width_bytes - 1) * pitch + shape->width_bytes;
+    uint64_t start = destination ? call->dst : call->src;
+    return (struct address_range){start, start + size_bytes};
+}
+
 static int by_start(const void *a, const void *b) {
     return COMPARE(((const struct address_range *)a)->start,
                    ((const struct address_range *)b)->start);

@@ -1,8 +1,7 @@
 // Stretches of memory, and sets of them as stb_ds arrays.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "analyzer/model/model.h"
 
 struct address_range {
     uint64_t start, end;
@@ -11,6 +10,10 @@ struct address_range {
 static inline struct address_range address_range_of(uint64_t start, int64_t size_bytes) {
     return (struct address_range){start, start + (uint64_t)size_bytes};
 }
+
+// The memory that one side of a copy or memset covers, with its padding.
+struct address_range address_range_of_side(const struct model *model, const struct call *call,
+                                           bool destination);
 
 static inline bool address_ranges_overlap(struct address_range a, struct address_range b) {
     return a.start < b.end && b.start < a.end;

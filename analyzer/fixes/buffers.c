@@ -7,24 +7,14 @@
 #define SITE_SPACING (UINT64_C(1) << 40)
 #define MADE_UP_ADDRESSES (UINT64_C(1) << 62)
 
-struct address_range buffers_side(const struct model *model, const struct call *call,
-                                  bool destination) {
-    const struct call_shape *shape = shape_of_call(model, call);
-    uint64_t pitch = destination ? shape->dst_pitch : shape->src_pitch;
-    uint64_t size_bytes = (uint64_t)call->size_bytes;
-    if (shape->width_bytes && pitch > shape->width_bytes && size_bytes >= shape->width_bytes)
-        size_bytes = (size_bytes / shape->width_bytes - 1) * pitch + shape->width_bytes;
-    uint64_t start = destination ? call->dst : call->src;
-    return (struct address_range){start, start + size_bytes};
-}
-
 static void add_pageable(struct buffers *buffers, const struct model *model,
                          const struct call *call) {
     const struct call_shape *shape = shape_of_call(model, call);
     if (shape->api->action != API_COPY || call->first_op == NONE ||
         shape_of_op(model, &model->ops[call->first_op])->memory != MEMORY_PAGEABLE)
         return;
-    struct address_range range = buffers_side(model, call, shape->direction == DIRECTION_D2H);
+    struct address_range range =
+        address_range_of_side(model, call, shape->direction == DIRECTION_D2H);
     if (!range.start)
         range = address_range_of(MADE_UP_ADDRESSES + shape->site * SITE_SPACING, call->size_bytes);
     address_set_add(&buffers->pageable[shape->site], range);
@@ -37,9 +27,9 @@ static void add_device_sides(struct buffers *buffers, const struct model *model,
     if (action != API_COPY && action != API_MEMSET)
         return;
     if (call->src && shape->direction != DIRECTION_H2D)
-        address_set_add(&buffers->fetched, buffers_side(model, call, false));
+        address_set_add(&buffers->fetched, address_range_of_side(model, call, false));
     if (call->dst && shape->direction != DIRECTION_D2H)
-        address_set_add(&buffers->filled, buffers_side(model, call, true));
+        address_set_add(&buffers->filled, address_range_of_side(model, call, true));
 }
 
 static int by_address(const void *a, const void *b) {
@@ -52,7 +42,8 @@ static bool has_uncopied_pinned(const struct model *model, const struct address_
     FOR_EACH (call, model->calls) {
         const struct call_shape *shape = shape_of_call(model, call);
         if (shape->api->action == API_COPY && shape->direction != DIRECTION_D2D)
-            address_set_add(&copied, buffers_side(model, call, shape->direction == DIRECTION_D2H));
+            address_set_add(&copied,
+                            address_range_of_side(model, call, shape->direction == DIRECTION_D2H));
     }
     address_set_tidy(&copied);
     bool found = false;

@@ -25,7 +25,3 @@ bool buffers_start_allocation(const struct buffers *buffers, uint64_t address);
 
 // The pageable memory of these sites (NULL for all), as a tidy set that the caller frees.
 struct address_range *buffers_of_sites(const struct buffers *buffers, const bool *sites);
-
-// The memory that one side of a copy or memset covers, with its padding.
-struct address_range buffers_side(const struct model *model, const struct call *call,
-                                  bool destination);

@@ -1,7 +1,7 @@
 #include "analyzer/fixes/repeats.h"
 
 #include "analyzer/base/order.h"
-#include "analyzer/fixes/buffers.h"
+#include "analyzer/fixes/address_range.h"
 
 // Below this, the data does change, and a program could not tell when.
 static const double LEAST_REPEATED_SHARE = 0.9;
@@ -33,7 +33,7 @@ static struct target *find_targets(const struct model *model, bool *repeats) {
     for (uint32_t i = 0; i < arrlenu(model->calls); i++) {
         if (!is_hashed_upload(model, i))
             continue;
-        struct address_range range = buffers_side(model, &model->calls[i], true);
+        struct address_range range = address_range_of_side(model, &model->calls[i], true);
         if (hmgeti(all, range) < 0)
             hmputs(all, ((struct target){.key = range, .first_call = i}));
         struct target *target = hmgetp(all, range);
@@ -91,9 +91,9 @@ static void check_call(const struct model *model, struct target *targets, uint32
     } else if (action == API_GRAPH_LAUNCH || (shape->api->traits & API_BATCH)) {
         check_unaddressed(model, targets, index);
     } else if (action == API_COPY && shape->direction == DIRECTION_D2H) {
-        rule_out(targets, buffers_side(model, call, false), index, TOUCH_READ);
+        rule_out(targets, address_range_of_side(model, call, false), index, TOUCH_READ);
     } else if (action == API_COPY || action == API_MEMSET) {
-        rule_out(targets, buffers_side(model, call, true), index,
+        rule_out(targets, address_range_of_side(model, call, true), index,
                  is_hashed_upload(model, index) ? TOUCH_UPLOAD : TOUCH_WRITE);
     }
 }
@@ -108,7 +108,7 @@ bool *repeats_find(const struct model *model) {
     for (uint32_t i = 0; i < arrlenu(model->calls); i++) {
         if (!repeats[i])
             continue;
-        struct address_range range = buffers_side(model, &model->calls[i], true);
+        struct address_range range = address_range_of_side(model, &model->calls[i], true);
         const struct target *target =
             targets ? bsearch(&range, targets, arrlenu(targets), sizeof *targets, by_address)
                     : NULL;

@@ -40,3 +40,10 @@ int64_t spans_total_ns(const struct span *spans) {
         total_ns += span->end_ns - span->start_ns;
     return total_ns;
 }
+
+struct span span_of_work(const struct model *model, const struct call *call) {
+    struct span work = {model->ops[call->first_op].start_ns, INT64_MIN, NONE};
+    for (uint32_t op = call->first_op; op != NONE; op = model->ops[op].next_of_call)
+        work.end_ns = max_i64(work.end_ns, model->ops[op].end_ns);
+    return work;
+}

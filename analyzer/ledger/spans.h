@@ -16,3 +16,6 @@ struct span *spans_inside(const struct span *spans, const struct span *others);
 struct span *spans_outside(const struct span *spans, const struct span *others);
 
 int64_t spans_total_ns(const struct span *spans);
+
+// From the start of a call's first operation to the end of its last. It has at least one.
+struct span span_of_work(const struct model *model, const struct call *call);

@@ -44,7 +44,7 @@ static void cut_run(const struct model *model, struct call_run run, struct piece
         const struct call *call = &model->calls[i];
         until_ns = max_i64(until_ns, call->end_ns);
         if (call->first_op != NONE)
-            until_ns = max_i64(until_ns, transcribe_work(model, call).end_ns);
+            until_ns = max_i64(until_ns, span_of_work(model, call).end_ns);
         uint32_t length = i + 1 - first;
         bool may_end = length >= STRETCH_CALLS && run.end - i > STRETCH_CALLS / 2;
         if (i + 1 == run.end ||

@@ -62,3 +62,11 @@ void step_remove(struct step *step) {
     step->cost = step->tracing = (struct cost){0};
     step->changed = true;
 }
+
+enum engine engine_of_op(const struct op_shape *shape) {
+    if (shape->kind == OP_KERNEL)
+        return ENGINE_COMPUTE;
+    if (shape->direction == DIRECTION_H2D)
+        return ENGINE_UP;
+    return shape->direction == DIRECTION_D2H ? ENGINE_DOWN : ENGINE_ON_DEVICE;
+}

@@ -7,6 +7,8 @@
 // Where an operation runs. A graph launch or a batch copy is one operation here.
 enum engine { ENGINE_NONE, ENGINE_COMPUTE, ENGINE_UP, ENGINE_DOWN, ENGINE_ON_DEVICE, ENGINE_COUNT };
 
+enum engine engine_of_op(const struct op_shape *shape);
+
 enum blocking {
     BLOCKS_NOT,
     BLOCKS_BEFORE, // waits for earlier work, then submits: a pageable upload, a free

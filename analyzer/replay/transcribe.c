@@ -26,21 +26,6 @@ struct scribe {
     struct index_map *threads, *streams, *events;
 };
 
-enum engine transcribe_engine(const struct op_shape *shape) {
-    if (shape->kind == OP_KERNEL)
-        return ENGINE_COMPUTE;
-    if (shape->direction == DIRECTION_H2D)
-        return ENGINE_UP;
-    return shape->direction == DIRECTION_D2H ? ENGINE_DOWN : ENGINE_ON_DEVICE;
-}
-
-struct span transcribe_work(const struct model *model, const struct call *call) {
-    struct span work = {model->ops[call->first_op].start_ns, INT64_MIN, NONE};
-    for (uint32_t op = call->first_op; op != NONE; op = model->ops[op].next_of_call)
-        work.end_ns = max_i64(work.end_ns, model->ops[op].end_ns);
-    return work;
-}
-
 static uint32_t local_thread(struct scribe *scribe, uint32_t thread) {
     uint64_t key = thread;
     if (hmgeti(scribe->threads, key) < 0) {
@@ -73,7 +58,7 @@ static void describe_work(const struct model *model, const struct call *call, st
     const struct op_shape *op = shape_of_op(model, &model->ops[call->first_op]);
     const struct call_shape *shape = shape_of_call(model, call);
     step->device = op->device;
-    step->engine = transcribe_engine(op);
+    step->engine = engine_of_op(op);
     step->direction = op->direction;
     step->memory = op->memory;
     step->share = op->kind == OP_KERNEL && !isnan(op->occupancy) ? op->occupancy : 1;

@@ -4,7 +4,6 @@
 #include "analyzer/base/text.h"
 #include "analyzer/replay/order.h"
 #include "analyzer/replay/price.h"
-#include "analyzer/replay/transcribe.h"
 
 #include <math.h>
 
@@ -45,7 +44,7 @@ static int64_t look_around(const struct model *model, struct step *step) {
         const struct op_shape *rival = shape_of_op(model, other);
         if (other->call == op->call || rival->device != shape->device)
             continue;
-        enum engine engine = transcribe_engine(rival);
+        enum engine engine = engine_of_op(rival);
         if (engine == step->engine)
             shared_ns += overlap_ns(op, other);
         else if (engine == ENGINE_UP || engine == ENGINE_DOWN)
@@ -65,7 +64,7 @@ static struct recorded recorded_times(const struct model *model, struct step *st
     struct recorded times = {(double)(call->start_ns - origin_ns),
                              (double)(call->end_ns - origin_ns), 0, 0, 0};
     if (step->engine != ENGINE_NONE) {
-        struct span work = transcribe_work(model, call);
+        struct span work = span_of_work(model, call);
         times.op_start_ns = (double)(work.start_ns - origin_ns);
         times.op_end_ns = (double)(work.end_ns - origin_ns);
         times.contended_until_ns = (double)(look_around(model, step) - origin_ns);

@@ -1,7 +1,6 @@
 #include "analyzer/report/sketch.h"
 
 #include "analyzer/base/text.h"
-#include "analyzer/replay/transcribe.h"
 #include "analyzer/report/site_table.h"
 #include "analyzer/sites/names.h"
 
@@ -123,8 +122,7 @@ static void add_bars(struct report_sketch *sketch, const struct model *model,
 static struct step_times recorded_times(const struct model *model, const struct step *step,
                                         int64_t origin_ns) {
     const struct call *call = &model->calls[step->call];
-    struct span work =
-        step->engine == ENGINE_NONE ? (struct span){0} : transcribe_work(model, call);
+    struct span work = step->engine == ENGINE_NONE ? (struct span){0} : span_of_work(model, call);
     return (struct step_times){
         (double)(call->start_ns - origin_ns), (double)(call->end_ns - origin_ns),
         (double)(work.start_ns - origin_ns), (double)(work.end_ns - origin_ns)};
