@@ -1,10 +1,10 @@
 #include "analyzer/output/perfetto.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/order.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/ledger/ledger.h"
 #include "analyzer/output/json_values.h"
-#include "analyzer/sites/names.h"
 #include "analyzer/sites/sites.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analyzer/output/summary_table.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/output/table.h"
-#include "analyzer/sites/names.h"
 
 // Five significant digits, as nvprof has them: 9.2650ms.
 static void duration_cell(struct table *table, double duration_ns) {

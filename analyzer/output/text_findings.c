@@ -1,10 +1,10 @@
 #include "analyzer/output/text_findings.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/output/table.h"
 #include "analyzer/output/text_tables.h"
 #include "analyzer/report/standout.h"
 #include "analyzer/report/verdict.h"
-#include "analyzer/sites/names.h"
 
 #include <string.h>
 

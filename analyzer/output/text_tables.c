@@ -1,9 +1,8 @@
 #include "analyzer/output/text_tables.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/output/table.h"
-#include "analyzer/report/site_table.h"
 #include "analyzer/report/verdict.h"
-#include "analyzer/sites/names.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "analyzer/report/metrics.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/text.h"
 #include "analyzer/report/verdict.h"
-#include "analyzer/sites/names.h"
 
 #include <math.h>
 #include <stdio.h>

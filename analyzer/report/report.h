@@ -179,6 +179,8 @@ void report_note(struct report *report, const char *format, ...)
 // "rank 3", or outside a launcher "flux (pid 4711)".
 const char *report_process_name(const struct report_process *process, struct arena *arena);
 
+const char *direction_noun(enum direction direction); // "upload"
+
 // The fix to make: the first that has a saving and no doubt against it. NULL if there is none.
 const struct report_fix *report_best_fix(const struct report_finding *finding);
 

@@ -1,9 +1,9 @@
 #include "analyzer/report/site_table.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/text.h"
 #include "analyzer/report/counted.h"
 #include "analyzer/report/transfers.h"
-#include "analyzer/sites/names.h"
 #include "analyzer/sites/sites.h"
 #include "analyzer/sites/source.h"
 
@@ -27,15 +27,6 @@ struct site_table {
     struct site_tally *tallies;       // beside the model's sites
     struct site_transfers *transfers; // likewise
 };
-
-const char *direction_noun(enum direction direction) {
-    static const char *const nouns[DIRECTION_COUNT] = {
-        [DIRECTION_UNKNOWN] = "copy",  [DIRECTION_H2D] = "upload",
-        [DIRECTION_D2H] = "download",  [DIRECTION_D2D] = "device copy",
-        [DIRECTION_P2P] = "peer copy", [DIRECTION_H2H] = "host copy",
-    };
-    return nouns[direction];
-}
 
 static void tally_op(struct site_tally *tally, const struct model *model, const struct op *op) {
     if (!tally->first_op)

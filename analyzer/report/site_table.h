@@ -19,5 +19,3 @@ struct report_place site_table_place(const struct site_table *table, uint32_t in
 const char *site_table_via(const struct site_table *table, uint32_t site);
 // An operation in words, with its size only if all of that site's have it: "64 KB upload".
 const char *site_table_describe(const struct site_table *table, uint32_t site, const struct op *op);
-
-const char *direction_noun(enum direction direction); // "upload"

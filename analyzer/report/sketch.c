@@ -1,8 +1,8 @@
 #include "analyzer/report/sketch.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/text.h"
 #include "analyzer/report/site_table.h"
-#include "analyzer/sites/names.h"
 
 #include <math.h>
 

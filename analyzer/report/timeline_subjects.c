@@ -1,6 +1,6 @@
 #include "analyzer/report/timeline_subjects.h"
 
-#include "analyzer/report/site_table.h"
+#include "analyzer/report/report.h"
 #include "trace/utf8.h"
 
 #include <inttypes.h>

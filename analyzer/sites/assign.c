@@ -1,4 +1,4 @@
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "analyzer/sites/sites.h"
 #include "analyzer/sites/stack.h"
 #include "analyzer/sites/stackless.h"

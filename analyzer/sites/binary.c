@@ -1,7 +1,7 @@
 #include "analyzer/sites/binary.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/order.h"
-#include "analyzer/sites/names.h"
 #include "trace/source_file.h"
 #include "trace/utf8.h"
 

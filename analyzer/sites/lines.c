@@ -1,8 +1,8 @@
 // Lines and inlined functions from DWARF. clang writes no index from addresses to compilation
 // units, so each unit is asked, and one that holds any address is walked once for all of them.
+#include "analyzer/base/names.h"
 #include "analyzer/base/text.h"
 #include "analyzer/sites/binary.h"
-#include "analyzer/sites/names.h"
 #include "trace/utf8.h"
 
 #include <dwarf.h>

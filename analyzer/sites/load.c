@@ -1,6 +1,6 @@
 #include "analyzer/model/load.h"
 
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "analyzer/sites/origin.h"
 #include "analyzer/sites/resolve.h"
 #include "analyzer/sites/sites.h"

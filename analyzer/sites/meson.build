@@ -3,11 +3,10 @@ analyzer_sources += files(
   'binary.c',
   'lines.c',
   'load.c',
-  'names.c',
   'origin.c',
   'resolve.c',
   'source.c',
   'stack.c',
   'stackless.c',
 )
-analyzer_deps += [dependency('libdw'), dependency('libelf'), cc.find_library('supc++')]
+analyzer_deps += [dependency('libdw'), dependency('libelf')]

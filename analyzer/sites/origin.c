@@ -1,6 +1,6 @@
 #include "analyzer/sites/origin.h"
 
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "analyzer/sites/resolve.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/sites/binary.h"
-#include "analyzer/sites/names.h"
 #include "analyzer/sites/origin.h"
 #include "trace/amend.h"
 #include "trace/source_file.h"

@@ -1,6 +1,6 @@
 #include "analyzer/sites/source.h"
 
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "trace/source_file.h"
 #include "trace/utf8.h"
 

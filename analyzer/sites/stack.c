@@ -1,7 +1,7 @@
 #include "analyzer/sites/stack.h"
 
+#include "analyzer/base/names.h"
 #include "analyzer/base/text.h"
-#include "analyzer/sites/names.h"
 
 #include <ctype.h>
 #include <string.h>

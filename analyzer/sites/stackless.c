@@ -1,6 +1,6 @@
 #include "analyzer/sites/stackless.h"
 
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "analyzer/sites/stack.h"
 
 // A size usually stands for one buffer, and so for one line. A program with more sizes than this

@@ -1,5 +1,5 @@
 // Whatever a kernel is called, its short names are valid UTF-8 and not empty.
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "tests/fuzz/fuzz.h"
 #include "trace/utf8.h"
 

@@ -33,6 +33,23 @@ def test_no_file_includes_from_a_higher_folder(root):
             if layer_of(header) not in MAY_INCLUDE[layer_of(source)]] == []
 
 
+def test_rules_see_the_model_and_never_the_trace_file(root):
+    file_access = re.compile(r"trace/(reader|writer|database|amend)|analyzer/(model/load|sites/)")
+    assert [(source, header) for source, header in includes(root)
+            if layer_of(source) in ("analyzer/replay", "analyzer/fixes", "analyzer/rules")
+            and file_access.match(header)] == []
+
+
+def test_outputs_see_only_the_report(root):
+    allowed = {"analyzer/output", "analyzer/report", "analyzer/base"}
+    seeing_more = {source for source, header in includes(root)
+                   if layer_of(source) == "analyzer/output"
+                   and layer_of(header) not in allowed and header != "trace/utf8.h"}
+    # These show no report: one streams every event of a trace, and the other prints a calibration.
+    assert seeing_more == {"analyzer/output/perfetto.c", "analyzer/output/perfetto.h",
+                           "analyzer/output/calibration_table.h"}
+
+
 def test_the_analyzer_needs_no_cuda_header(root):
     cuda_header = re.compile(r"#\s*include <(cuda|cupti|nvml|nvtx|nvTools)")
     assert [source for top in ("trace", "analyzer") for source in (root / top).rglob("*.[ch]")

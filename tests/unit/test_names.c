@@ -1,4 +1,4 @@
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

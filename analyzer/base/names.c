@@ -1,4 +1,4 @@
-#include "analyzer/sites/names.h"
+#include "analyzer/base/names.h"
 
 #include "analyzer/base/text.h"
 #include "trace/utf8.h"
