@@ -5,10 +5,10 @@
 #include <math.h>
 
 enum {
-    LEAST_NODES = 2,
+    LEAST_NODES = 2, // a graph of one saves no call
     // A graph's launch costs about as much as a few kernels', so this many make it negligible.
     ENOUGH_NODES = 20,
-    MOST_NODES = 256,
+    MOST_NODES = 256, // the longest pass looked for, and the batch where none repeats
     // Capturing and instantiating a graph pays from this many launches on.
     LEAST_LAUNCHES = 5,
 };

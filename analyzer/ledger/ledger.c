@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { PROGRESS_OPS = 1 << 16 };
+enum { PROGRESS_OPS = 1 << 16 }; // between updates of the bar, each of which reads the clock
 
 // What one device did within some spans.
 struct account {

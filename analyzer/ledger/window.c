@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+// Of the ranges that an error offers instead, which has to stay one line.
 enum { MAX_LISTED_NAMES = 8, MAX_LISTED_BYTES = 60 };
 
 // Each capture's first operation to its last; in a host-only trace, its first call to its last.

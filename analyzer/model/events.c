@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 
 enum {
-    PROGRESS_ROWS = 1 << 16,
-    TYPICAL_ROW_BYTES = 36, // only the progress bar relies on it
+    PROGRESS_ROWS = 1 << 16, // between updates of the bar, each of which reads the clock
+    TYPICAL_ROW_BYTES = 36,  // only the progress bar relies on it
 };
 
 // No device has this much memory, so only a failed call can name more.

@@ -5,7 +5,7 @@
 static const double SLEEPY_SHARE = 0.2;
 // Sleeps of a fixed length have a correlation near 0 with the work before them.
 static const double PACED_CORRELATION = -0.5;
-enum { LEAST_SLEEPS = 8 };
+enum { LEAST_SLEEPS = 8 }; // fewer can correlate by chance
 
 // Sums over pairs of a spell of work and the sleep after it.
 struct sums {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    CULPRITS = 3,
+    CULPRITS = 3,          // named under a limit: enough to start on
     NEGLIGIBLE_RATIO = 50, // a site with this many times less than the first is not named
     CANDIDATES = 200,      // the largest sites, whose growth is worked out
 };

@@ -13,7 +13,7 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-enum { BUILD_ID_MAX_BYTES = 64 };
+enum { BUILD_ID_MAX_BYTES = 64 }; // linkers write 8 to 20
 
 struct build_id {
     char hex[2 * BUILD_ID_MAX_BYTES + 1];
