@@ -2,6 +2,7 @@
 
 // stb_ds's hashes shift bytes into the sign bit of an int, which GCC and clang define.
 #define SHIFTS_INTO_SIGN __attribute__((no_sanitize("shift")))
+// NOLINTNEXTLINE(readability-redundant-declaration): it carries the attribute
 SHIFTS_INTO_SIGN size_t stbds_hash_bytes(void *p, size_t len, size_t seed);
 SHIFTS_INTO_SIGN static size_t stbds_siphash_bytes(void *p, size_t len, size_t seed);
 
