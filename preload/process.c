@@ -2,6 +2,7 @@
 
 #include "cupti/loaded.h"
 #include "preload/warn.h"
+#include "trace/spelling.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -90,7 +91,24 @@ static void read_settings(void) {
         parse_capture(values[SETTING_CAPTURE], &process.trigger, &process.range_name);
 }
 
+// Scripts may have GAPPROF_ variables of their own, so only one that is close to a setting counts.
+static void check_spelling(const char *entry) {
+    static const char prefix[] = "GAPPROF_";
+    const size_t skip = sizeof prefix - 1;
+    char *name = strncasecmp(entry, prefix, skip) ? NULL : strndup(entry, strcspn(entry, "="));
+    if (!name)
+        return;
+    struct spelling spelling = {.typed = name + skip};
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        spelling_offer(&spelling, setting_table[id].variable + skip);
+    if (spelling.nearest && strcmp(name, spelling.nearest - skip) != 0)
+        warn("ignoring %s: did you mean %s%s?", name, prefix, spelling.nearest);
+    free(name);
+}
+
 void process_check_settings(void) {
+    for (char **entry = environ; entry && *entry; entry++)
+        check_spelling(*entry);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *expected = values[id] ? setting_check(&setting_table[id], values[id]) : NULL;
         if (expected)

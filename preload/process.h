@@ -25,7 +25,7 @@ extern struct process process;
 // so it opens no file and says nothing.
 void process_init(void);
 
-// Warns of each setting that was ignored.
+// Warns of each setting that was ignored, for its value or its spelling.
 void process_check_settings(void);
 
 // Whether the program was built with ThreadSanitizer, which needs some care.

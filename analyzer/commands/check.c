@@ -3,9 +3,9 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/destination.h"
 #include "analyzer/commands/inputs.h"
-#include "analyzer/commands/spelling.h"
 #include "analyzer/output/check_output.h"
 #include "trace/settings.h"
+#include "trace/spelling.h"
 
 #include <ctype.h>
 #include <strings.h>

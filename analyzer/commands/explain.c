@@ -1,8 +1,8 @@
 // Shows a section of docs/rules.md, so that the manual and the command never differ.
 #include "analyzer/base/text.h"
 #include "analyzer/commands/command.h"
-#include "analyzer/commands/spelling.h"
 #include "analyzer/output/terminal.h"
+#include "trace/spelling.h"
 
 extern const char embedded_rules_md[];
 

@@ -1,8 +1,8 @@
 #include "analyzer/commands/help.h"
 
 #include "analyzer/commands/options.h"
-#include "analyzer/commands/spelling.h"
 #include "analyzer/output/terminal.h"
+#include "trace/spelling.h"
 
 #include <string.h>
 #include <unistd.h>

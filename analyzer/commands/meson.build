@@ -17,7 +17,6 @@ command_sources = files(
   'predict.c',
   'report.c',
   'run.c',
-  'spelling.c',
   'summary.c',
 )
 command_sources += embed.process(meson.project_source_root() / 'docs/rules.md')

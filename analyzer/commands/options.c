@@ -1,7 +1,7 @@
 #include "analyzer/commands/options.h"
 
-#include "analyzer/commands/spelling.h"
 #include "trace/settings.h"
+#include "trace/spelling.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/destination.h"
 #include "analyzer/commands/inputs.h"
-#include "analyzer/commands/spelling.h"
 #include "analyzer/output/prediction_output.h"
 #include "analyzer/rules/rule.h"
+#include "trace/spelling.h"
 
 static bool choose_fix(struct prediction *prediction, const char *name, const char *place,
                        struct error *error) {

@@ -54,6 +54,20 @@ def test_a_capture_that_never_began_is_said(doubles, variables, cause):
     assert cause in warning and run.traces == []
 
 
+@pytest.mark.parametrize("typed, meant", [
+    ("GAPPROF_OUPUT", "GAPPROF_OUTPUT"),
+    ("GAPPROF_OUT", "GAPPROF_OUTPUT"),
+    ("GAPPROF_HOSTONLY", "GAPPROF_HOST_ONLY"),
+    ("gapprof_hash", "GAPPROF_HASH"),
+    ("GAPPROF_HOME", None),
+    ("GAPPROF_", None),
+])
+def test_a_misspelt_variable_is_named(doubles, typed, meant):
+    run = doubles([shutil.which("env"), f"{typed}=1", doubles.programs / "scenario", "loop", 1])
+    assert run.warnings == ([f"gapprof: ignoring {typed}: did you mean {meant}?"] if meant else [])
+    assert run.trace.calls["cudaLaunchKernel"] == 1
+
+
 def test_a_bad_value_is_ignored_with_one_warning(doubles):
     run = doubles("scenario loop 1", GAPPROF_DELAY="1,5s\x1b[2J")
     assert run.warnings == [

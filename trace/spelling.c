@@ -1,9 +1,8 @@
-#include "analyzer/commands/spelling.h"
-
-#include "analyzer/base/memory.h"
+#include "trace/spelling.h"
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -15,21 +14,25 @@ static int same(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
+static int least_of(int a, int b) {
+    return a < b ? a : b;
+}
+
 // The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
 static int slips_between(const char *a, int a_length, const char *b, int b_length) {
-    int64_t slips[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    uint8_t slips[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
     for (int i = 0; i <= a_length; i++) {
         for (int j = 0; j <= b_length; j++) {
-            int64_t least = i + j;
+            int least = i + j;
             if (i && j)
-                least = min_i64(min_i64(slips[i - 1][j], slips[i][j - 1]) + 1,
-                                slips[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
+                least = least_of(least_of(slips[i - 1][j], slips[i][j - 1]) + 1,
+                                 slips[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
-                least = min_i64(least, slips[i - 2][j - 2] + 1);
-            slips[i][j] = least;
+                least = least_of(least, slips[i - 2][j - 2] + 1);
+            slips[i][j] = (uint8_t)least;
         }
     }
-    return (int)slips[a_length][b_length];
+    return slips[a_length][b_length];
 }
 
 void spelling_offer(struct spelling *spelling, const char *word) {
