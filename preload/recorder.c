@@ -144,11 +144,18 @@ static void on_failure(const char *cause) {
         complain("CUPTI has failed (%s), so the GPU's activity is missing from here on", cause);
 }
 
+// Returns whether CUPTI's last records came. A thread that was cancelled in one of the waits from
+// here on would leave the process half way through its exit.
+static bool stop_ticker_for_exit(void) {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    return ticker_stop();
+}
+
 // CUPTI must be flushed before its own exit handlers run, and those were registered earlier.
 static void flush_at_exit(void) {
     if (is_recording_here()) {
         capture_release_cupti();
-        ticker_stop();
+        stop_ticker_for_exit();
     }
 }
 
@@ -208,7 +215,7 @@ static void finish(int status, void *unused) {
     (void)unused;
     if (!is_recording_here())
         return;
-    bool flushed = ticker_stop();
+    bool flushed = stop_ticker_for_exit();
     struct thread *thread = thread_self();
     if (thread)
         ranges_close_all(thread);

@@ -37,7 +37,11 @@ bool worker_start(struct worker *worker, const char *name, void *(*run)(void *))
 
 bool worker_await(sem_t *semaphore, int64_t duration_ns) {
     struct timespec until = wall_clock_after(duration_ns > 0 ? duration_ns : 0);
-    return sem_timedwait(semaphore, &until) == 0;
+    int cancel_state = 0; // an application's thread must not end inside the driver's callback
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool posted = sem_timedwait(semaphore, &until) == 0;
+    pthread_setcancelstate(cancel_state, NULL);
+    return posted;
 }
 
 bool worker_sleep(struct worker *worker, int64_t duration_ns) {

@@ -64,6 +64,20 @@ def test_a_signal_still_kills(doubles, number):
     assert (run.status, run.trace.meta["complete"]) == (-number, 0)
 
 
+@unsanitized
+@pytest.mark.parametrize("program", ["scenario", "scenario-shared"])
+@pytest.mark.parametrize("delay", [None, "bad, so that there is a warning to write"])
+def test_a_thread_is_not_cancelled_inside_the_recorder(doubles, program, delay):
+    run = doubles.unharmed(f"{program} cancel-thread", GAPPROF_DELAY=delay)
+    assert (run.stdout, run.trace.calls["cudaLaunchKernel"]) == ("1 1\ndone\n", 1)
+
+
+@unsanitized
+def test_a_thread_is_not_cancelled_in_its_exit(doubles):
+    run = doubles.unharmed("scenario exit-while-cancelled")
+    assert (run.status, run.trace.meta["complete"]) == (6, 1)
+
+
 def test_a_kernel_fault(doubles):
     assert doubles.unharmed("scenario fault").stdout == "700\n700\ndone\n"
 

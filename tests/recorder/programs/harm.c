@@ -180,6 +180,29 @@ SCENARIO(small_stack) {
     trip_on_new_thread((size_t)number > least_bytes ? (size_t)number : least_bytes);
 }
 
+// The thread is cancelled at its own pthread_testcancel, and not in the middle of a CUDA call.
+static void *trip_while_cancelled(void *finished) {
+    pthread_cancel(pthread_self());
+    *(long *)finished = round_trips(1);
+    pthread_testcancel();
+    return NULL;
+}
+
+SCENARIO(cancel_thread) {
+    pthread_t thread;
+    long finished = 0;
+    void *result = NULL;
+    CHECK(pthread_create(&thread, NULL, trip_while_cancelled, &finished));
+    CHECK(pthread_join(thread, &result));
+    printf("%ld %d\n", finished, result == PTHREAD_CANCELED);
+}
+
+SCENARIO(exit_while_cancelled) {
+    one_trip(NULL);
+    pthread_cancel(pthread_self());
+    exit(6);
+}
+
 static int outside_main;
 
 __attribute__((constructor)) static void before_main(int argc, char **argv) {
@@ -283,6 +306,8 @@ const struct scenario harm_scenarios[] = {
     {"wait-for-signal", wait_for_signal},
     {"passing-threads", passing_threads},
     {"small-stack", small_stack},
+    {"cancel-thread", cancel_thread},
+    {"exit-while-cancelled", exit_while_cancelled},
     {"outside-main", passing_threads},
     {"reset", reset},
     {"fault", fault},
