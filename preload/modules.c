@@ -72,7 +72,7 @@ char *module_path(const struct module *module) {
     if (module->name[0] == '/')
         return strdup(module->name);
     // Not /proc/self, which knows no executable once the main thread has left.
-    char *path = realpath(module->name[0] ? module->name : "/proc/thread-self/exe", NULL);
+    char *path = canonicalize_file_name(module->name[0] ? module->name : "/proc/thread-self/exe");
     if (path || !module->name[0] || !process.start_folder)
         return path;
     // A relative name that leads nowhere now was opened before a chdir.

@@ -133,7 +133,7 @@ void process_init(void) {
     process.origin_unix_ns = clock_read_ns(CLOCK_REALTIME);
     process.start_folder = getcwd(NULL, 0);
     Dl_info self;
-    process.library = dladdr(&process, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    process.library = dladdr(&process, &self) ? canonicalize_file_name(self.dli_fname) : NULL;
     process.run_list = copy_variable(RUN_LIST_VARIABLE);
     process.rank = find_rank();
     read_settings();
