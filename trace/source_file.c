@@ -49,7 +49,7 @@ static struct source_file read_open_file(int descriptor) {
 
 struct source_file source_file_read(const char *path) {
     // What counts is the name that a link leads to.
-    char *real_path = realpath(path, NULL);
+    char *real_path = canonicalize_file_name(path);
     int descriptor =
         real_path && has_source_extension(real_path) ? regular_file_open(real_path) : -1;
     free(real_path);
