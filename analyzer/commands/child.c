@@ -1,6 +1,7 @@
 #include "analyzer/commands/child.h"
 
 #include "analyzer/base/memory.h"
+#include "analyzer/commands/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,19 +50,38 @@ static pid_t start(const char *const *words, const struct variable *variables,
     return failure ? -1 : child;
 }
 
-// The terminal's keys reach the program by themselves, and a second Ctrl-C often means "at once".
-static bool has_it_already(const siginfo_t *info, pid_t child) {
-    return info->si_code == SI_KERNEL ? info->si_signo == SIGINT || info->si_signo == SIGQUIT
-                                      : info->si_pid == child;
+// A second Ctrl-C or SIGTERM often means "at once", so the program must not get one twice. It has
+// what a terminal or a scheduler sent to the whole group, unless it has left that group.
+static void pass_on(const siginfo_t *info, bool witnessed, pid_t child) {
+    bool typed =
+        info->si_code == SI_KERNEL && (info->si_signo == SIGINT || info->si_signo == SIGQUIT);
+    bool has_it = (witnessed || typed) && getpgid(child) == getpgrp();
+    if (!has_it && info->si_pid != child)
+        kill(child, info->si_signo);
 }
 
-static int pass_signals_until_it_ends(pid_t child, const sigset_t *awaited) {
+static bool arrives_soon(int signal_number, siginfo_t *info) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    struct timespec patience = {.tv_nsec = WITNESS_PATIENCE_MS * 1000000L};
+    return sigtimedwait(&only, info, &patience) > 0;
+}
+
+static int pass_signals_until_it_ends(pid_t child, const sigset_t *awaited,
+                                      struct witness *witness) {
     int wait_status = 0;
     siginfo_t info;
-    while (waitpid(child, &wait_status, WNOHANG) == 0)
-        if (sigwaitinfo(awaited, &info) > 0 && info.si_signo != SIGCHLD &&
-            !has_it_already(&info, child))
-            kill(child, info.si_signo);
+    while (waitpid(child, &wait_status, WNOHANG) == 0) {
+        int received = sigwaitinfo(awaited, &info);
+        bool to_pass = received > 0 && received != SIGCHLD;
+        int witnessed = witness_take_signal(witness, to_pass ? WITNESS_PATIENCE_MS : 0);
+        if (to_pass)
+            pass_on(&info, witnessed == received, child);
+        // The witness can be the first to get it.
+        if (witnessed && witnessed != received && arrives_soon(witnessed, &info))
+            pass_on(&info, true, child);
+    }
     // What is still pending was meant for the program, and must not end the report.
     while (sigtimedwait(awaited, NULL, &(struct timespec){0}) > 0)
         continue;
@@ -80,15 +100,17 @@ bool child_run(const char *const *words, const struct variable *variables, int *
     // If SIGCHLD were ignored, the program's status would be thrown away.
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);
 
+    struct witness witness = witness_start();
     pid_t child = start(words, variables, &original);
     if (child > 0)
-        *wait_status = pass_signals_until_it_ends(child, &awaited);
+        *wait_status = pass_signals_until_it_ends(child, &awaited, &witness);
     else if (errno == ENOENT && !strchr(words[0], '/') && access(words[0], X_OK) == 0)
         error_set(error, (enum status)STATUS_NOT_FOUND, "cannot run %s: not on PATH; try ./%s",
                   words[0], words[0]);
     else
         error_set(error, (enum status)(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN),
                   "cannot run %s: %s", words[0], strerror(errno));
+    witness_stop(&witness);
     restore(&original);
     return child > 0;
 }

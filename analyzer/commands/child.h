@@ -8,7 +8,7 @@ struct variable {
 };
 
 // `words` ends with NULL; `variables` is an stb_ds array, set for the program alone. Signals that
-// are sent to gapprof meanwhile go to the program. Fails with a shell's 126 or 127 if it cannot be
-// started. Otherwise `wait_status` says how it ended.
+// are sent to gapprof alone meanwhile go to the program. Fails with a shell's 126 or 127 if it
+// cannot be started. Otherwise `wait_status` says how it ended.
 bool child_run(const char *const *words, const struct variable *variables, int *wait_status,
                struct error *error);

@@ -18,6 +18,7 @@ command_sources = files(
   'report.c',
   'run.c',
   'summary.c',
+  'witness.c',
 )
 command_sources += embed.process(meson.project_source_root() / 'docs/rules.md')
 

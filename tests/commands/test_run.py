@@ -80,6 +80,34 @@ def test_signals_are_passed_on_and_ctrl_c_arrives_once(gapprof):
     os.close(terminal)
 
 
+def listening(gapprof, prelude=""):
+    run = subprocess.Popen([gapprof.path, "run", sys.executable, "-c", prelude + LISTENER],
+                           stdout=subprocess.PIPE, text=True, start_new_session=True)
+    assert run.stdout.readline() == "ready\n"
+    return run
+
+
+@pytest.mark.parametrize("prelude", ["", "import os; os.setpgid(0, 0)"], ids=["in", "left"])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_a_signal_to_the_whole_group_arrives_once(gapprof, number, prelude):
+    with listening(gapprof, prelude) as run:
+        # While gapprof stands still, a second signal cannot merge with the first.
+        run.send_signal(signal.SIGSTOP)
+        os.killpg(run.pid, number)
+        first = "" if prelude else run.stdout.readline()
+        run.send_signal(signal.SIGCONT)
+        first = first or run.stdout.readline()
+        run.send_signal(signal.SIGUSR2)
+        assert (first, run.stdout.read(), run.wait()) == (f"{number.name}\n", "", 7)
+
+
+def test_signals_are_passed_on_without_cat(gapprof, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    with listening(gapprof) as run:
+        run.send_signal(signal.SIGUSR2)
+        assert run.wait() == 7
+
+
 def test_flags_become_variables_and_others_are_kept(gapprof, library):
     seen = environment_under(gapprof.path, "--hash", "--delay", "1.5s", GAPPROF_DELAY="9",
                              LD_PRELOAD="libm.so.6", NVTX_INJECTION64_PATH="/other/tool.so")
