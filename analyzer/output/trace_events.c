@@ -12,11 +12,15 @@ enum {
     ENCODING = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY,
 };
 
-static const char FILE_START[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n";
+// There is no "displayTimeUnit": Perfetto ignores it, and older versions scale all times by it.
+static const char FILE_START[] = "{\"traceEvents\":[\n";
 
-// The format counts in microseconds.
+// The format counts in microseconds. Perfetto multiplies them as doubles and truncates, so that
+// 1.001 becomes 1,000 ns, and it drops a slice that then overlaps. A tenth more prevents that.
 static void print_time(FILE *stream, const char *key, int64_t time_ns) {
-    fprintf(stream, ",\"%s\":%" PRId64 ".%03d", key, time_ns / 1000, (int)(time_ns % 1000));
+    bool falls_short = (double)time_ns / 1000 * 1000 < (double)time_ns;
+    fprintf(stream, ",\"%s\":%" PRId64 ".%03d%s", key, time_ns / 1000, (int)(time_ns % 1000),
+            falls_short ? "1" : "");
 }
 
 // Perfetto drops negative times, which an import has for what began before its recording did.

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from decimal import Decimal
 
 import pytest
 from exports import (AFTER_NS, COPIES, GLOBAL_TID, KERNELS, MEMSETS, add_copy, add_process, altered,
@@ -16,7 +15,7 @@ class Timeline:
 
     def __init__(self, text):
         assert text.isascii()
-        events = json.loads(text, parse_float=Decimal)["traceEvents"]
+        events = json.loads(text)["traceEvents"]
         assert {event["ph"] for event in events} <= set("MXsf")
         self.groups = {e["pid"]: e["args"]["name"] for e in events
                        if e["ph"] == "M" and e["name"] == "process_name"}
@@ -25,8 +24,9 @@ class Timeline:
         self.slices = [event for event in events if event["ph"] == "X"]
         for event in self.slices:
             assert event["ts"] >= 0 and event["dur"] >= 0
-            event.update(start=int(event["ts"] * 1000), group=self.groups[event["pid"]],
-                         end=int((event["ts"] + event["dur"]) * 1000),
+            start = int(event["ts"] * 1000)  # Perfetto truncates a double, too
+            event.update(start=start, end=start + int(event["dur"] * 1000),
+                         group=self.groups[event["pid"]],
                          track=tracks[event["pid"], event["tid"]])
         self.check_nesting()
         self.arrows = self.bind_arrows(events)
