@@ -39,6 +39,13 @@ const struct report_fix *report_best_fix(const struct report_finding *finding) {
     return NULL;
 }
 
+const char *report_fix_name(const struct report_fix *fix, struct arena *arena) {
+    const char *name = fix->name;
+    FOR_EACH (other, fix->with)
+        name = arena_printf(arena, "%s+%s", name, *other);
+    return name;
+}
+
 const char *report_site_library(const struct report_site *site) {
     const char *function = site->library_function;
     return function && !site->place.stackless && !strstr(site->place.label, function) ? function

@@ -184,6 +184,9 @@ const char *direction_noun(enum direction direction); // "upload"
 // The fix to make: the first that has a saving and no doubt against it. NULL if there is none.
 const struct report_fix *report_best_fix(const struct report_finding *finding);
 
+// "async+pin", for a fix that needs another.
+const char *report_fix_name(const struct report_fix *fix, struct arena *arena);
+
 // The library function that a site calls, unless its label names that already; else NULL.
 const char *report_site_library(const struct report_site *site);
 

@@ -42,38 +42,58 @@ const char *standout_plural(const struct report *report) {
     return "ranks";
 }
 
-void standout_find(struct report *report) {
-    if (arrlen(report->processes) < 2)
-        return;
-    const struct measure *notable = NULL;
-    double excess_ns = 0, usual_ns = 0, usual_total_ns = 0;
+struct outlier {
+    const struct measure *measure;
+    int process;
+    double distance_ns, usual_ns;
+    bool notable;
+};
+
+// The process that lies furthest above the others in any measure, or with a `sign` of -1 below.
+static struct outlier find_outlier(const struct report *report, int sign) {
+    struct outlier outlier = {0};
+    double usual_total_ns = 0;
     for (const struct measure *measure = measures; measure < measures + COUNT_OF(measures);
          measure++) {
         if (measure->host_only == report->device_activity)
             continue;
-        const struct report_process *highest = report->processes;
+        const struct report_process *furthest = NULL;
         FOR_EACH (process, report->processes)
-            if (figure_of(process, measure) > figure_of(highest, measure))
-                highest = process;
-        double others_ns = usual_figure(report, measure, highest);
-        usual_total_ns += others_ns;
-        if ((double)figure_of(highest, measure) - others_ns > excess_ns) {
-            excess_ns = (double)figure_of(highest, measure) - others_ns;
-            usual_ns = others_ns;
-            notable = measure;
-            report->notable_process = (int)(highest - report->processes);
-        }
+            if (figure_of(process, measure) != UNKNOWN &&
+                (!furthest ||
+                 sign * figure_of(process, measure) > sign * figure_of(furthest, measure)))
+                furthest = process;
+        if (!furthest)
+            continue;
+        double usual_ns = usual_figure(report, measure, furthest);
+        double distance_ns = sign * ((double)figure_of(furthest, measure) - usual_ns);
+        usual_total_ns += usual_ns;
+        if (distance_ns > outlier.distance_ns)
+            outlier = (struct outlier){measure, (int)(furthest - report->processes), distance_ns,
+                                       usual_ns, false};
     }
-    if (!notable || excess_ns <= fmax(NOTABLE_NS, NOTABLE_SHARE * usual_total_ns)) {
+    outlier.notable = outlier.distance_ns > fmax(NOTABLE_NS, NOTABLE_SHARE * usual_total_ns);
+    return outlier;
+}
+
+void standout_find(struct report *report) {
+    if (arrlen(report->processes) < 2)
+        return;
+    // One that takes longer holds the job up, so it matters more than one that has less to do.
+    struct outlier above = find_outlier(report, 1), below = find_outlier(report, -1);
+    struct outlier outlier = below.notable && !above.notable ? below : above;
+    report->notable_process = outlier.process;
+    if (!outlier.notable) {
         report->standout = arena_printf(&report->arena, "None of the %td %s stands out.",
                                         arrlen(report->processes), standout_plural(report));
         return;
     }
     const struct report_process *process = &report->processes[report->notable_process];
-    char *sentence = arena_printf(
-        &report->arena, "%s stands out: %s %s, where the others take about %s.",
-        report_process_name(process, &report->arena), format_time(figure_of(process, notable)).text,
-        notable->words, format_time(llround(usual_ns)).text);
+    char *sentence =
+        arena_printf(&report->arena, "%s stands out: %s %s, where the others take about %s.",
+                     report_process_name(process, &report->arena),
+                     format_time(figure_of(process, outlier.measure)).text, outlier.measure->words,
+                     format_time(llround(outlier.usual_ns)).text);
     if (process->rank >= 0)
         *sentence = (char)toupper(*sentence);
     report->standout = sentence;

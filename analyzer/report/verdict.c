@@ -202,8 +202,8 @@ static const char *name_first_finding(const struct report_finding *finding, stru
                            : finding->title;
     if (!fix)
         return arena_printf(arena, "First finding: %s.", text);
-    return arena_printf(arena, "First finding: %s. The fix '%s' saves about %s.", text, fix->name,
-                        format_time(fix->saving.saving_ns).text);
+    return arena_printf(arena, "First finding: %s. The fix '%s' saves about %s.", text,
+                        report_fix_name(fix, arena), format_time(fix->saving.saving_ns).text);
 }
 
 static void advise(struct verdict *verdict, const struct report *report,

@@ -2,6 +2,7 @@
 #include "analyzer/output/json.h"
 #include "analyzer/output/text.h"
 #include "analyzer/report/job.h"
+#include "analyzer/report/verdict.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -207,6 +208,25 @@ TEST(a_job_saves_no_more_than_its_slowest_rank_allows) {
     report_destroy(&report);
 }
 
+TEST(a_rank_with_little_to_do_stands_out_too) {
+    struct job job = {0};
+    for (int rank = 0; rank < 4; rank++) {
+        struct report part = report_of_rank(rank, (rank == 2 ? 500 : 2000) * MS);
+        job_add(&job, &part);
+    }
+    struct report report = job_finish(&job);
+    assert_string_equal(report.standout,
+                        "Rank 2 stands out: 500 ms in kernels, where the others take about 2.0 s.");
+    report_destroy(&report);
+}
+
+TEST(the_verdict_names_the_fixes_that_a_saving_includes) {
+    struct report report = report_of_rank(-1, 3600 * MS);
+    arrput(add_finding(&report, "id", 500 * MS)->fixes[0].with, "pin");
+    assert_non_null(strstr(verdict_of(&report, &report.arena).advice, "'merge+pin' saves about"));
+    report_destroy(&report);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_screen_spells_out_the_best_fix_and_the_best_simple_one),
@@ -217,6 +237,8 @@ int main(void) {
         cmocka_unit_test(a_saving_that_is_not_known_is_null),
         cmocka_unit_test(a_job_has_each_finding_once_with_the_figures_of_its_worst_rank),
         cmocka_unit_test(a_job_saves_no_more_than_its_slowest_rank_allows),
+        cmocka_unit_test(a_rank_with_little_to_do_stands_out_too),
+        cmocka_unit_test(the_verdict_names_the_fixes_that_a_saving_includes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
