@@ -31,14 +31,19 @@ void diff_write_json(const struct comparison *comparison, FILE *stream) {
     json_t *findings = json_array();
     FOR_EACH (change, comparison->findings)
         json_array_append_new(findings, json_of_change(change));
+    json_t *further = json_array();
+    FOR_EACH (fix, comparison->further_fixes)
+        json_array_append_new(further, json_pack("{s:s, s:o}", "fix", fix->name, "site",
+                                                 json_text(fix->site->place.label)));
     const struct report_saving *saving = &comparison->predicted;
     json_t *predicted =
         json_pack("{s:o, s:o, s:o}", "saving_ns", json_figure(saving->saving_ns), "low_ns",
                   json_figure(saving->low_ns), "high_ns", json_figure(saving->high_ns));
-    json_print(json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "format", JSON_FORMAT_VERSION,
+    json_print(json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "format", JSON_FORMAT_VERSION,
                          "before", json_of_run(comparison->before, &comparison->time_before),
                          "after", json_of_run(comparison->after, &comparison->time_after),
                          "saving_ns", json_figure(comparison->saving_ns), "predicted", predicted,
-                         "findings", findings, "notes", json_texts(comparison->notes)),
+                         "findings", findings, "further_fixes", further, "notes",
+                         json_texts(comparison->notes)),
                stream);
 }

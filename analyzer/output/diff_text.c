@@ -1,6 +1,7 @@
 #include "analyzer/output/diff_output.h"
 #include "analyzer/output/table.h"
 #include "analyzer/output/text_findings.h"
+#include "analyzer/output/text_tables.h"
 #include "analyzer/report/metrics.h"
 
 #include <math.h>
@@ -80,27 +81,19 @@ static void write_figures(struct terminal *out, const struct comparison *compari
     table_print(&table, out, INDENT);
 }
 
-static void write_saving(struct terminal *out, const struct report_saving *saving) {
-    terminal_print(out, STYLE_PLAIN, "%s", format_time(saving->saving_ns).text);
-    if (saving->low_ns != UNKNOWN && saving->high_ns != UNKNOWN)
-        terminal_print(out, STYLE_PLAIN, " (%s)",
-                       format_time_range(saving->low_ns, saving->high_ns).text);
-}
-
 // Where it is not clear which fix was made, all are listed.
 static void write_predictions(struct terminal *out, const struct report_fix *offered,
                               const struct report_fix *applied) {
+    struct arena arena = {0};
     FOR_EACH (fix, offered) {
         if (applied ? fix != applied : fix->saving.saving_ns == UNKNOWN)
             continue;
         terminal_pad(out, DETAIL_INDENT);
-        terminal_print(out, STYLE_STRONG, "%s", fix->name);
-        FOR_EACH (other, fix->with)
-            terminal_print(out, STYLE_STRONG, "+%s", *other);
-        terminal_print(out, STYLE_PLAIN, " was predicted to save ");
-        write_saving(out, &fix->saving);
-        terminal_newline(out);
+        terminal_print(out, STYLE_STRONG, "%s", report_fix_name(fix, &arena));
+        terminal_print(out, STYLE_PLAIN, "%s was predicted to save %s\n",
+                       applied ? "" : ", if that was the fix,", text_saving(&fix->saving, &arena));
     }
+    arena_release(&arena);
 }
 
 static const char *label_of(const struct report_finding *finding) {
@@ -132,16 +125,36 @@ static void write_change(struct terminal *out, const struct finding_change *chan
         write_predictions(out, before->fixes, change->applied);
 }
 
+static void write_further_fixes(struct terminal *out, const struct site_fix *further) {
+    if (further)
+        text_heading(out, "Also made", 0, 0);
+    FOR_EACH (fix, further) {
+        if (fix > further && fix[-1].site == fix->site) {
+            terminal_print(out, STYLE_PLAIN, " and ");
+        } else {
+            terminal_pad(out, INDENT);
+            terminal_print(out, STYLE_PLACE, "%s  ", fix->site->place.label);
+        }
+        terminal_print(out, STYLE_STRONG, "%s", fix->name);
+        if (fix == &arrlast(further) || fix[1].site != fix->site)
+            terminal_newline(out);
+    }
+}
+
 static void write_real_saving(struct terminal *out, const struct comparison *comparison) {
     if (comparison->saving_ns == UNKNOWN)
         return;
     terminal_newline(out);
-    terminal_print(out, STYLE_STRONG, "Real saving: %s.", format_time(comparison->saving_ns).text);
-    if (comparison->predicted.saving_ns != UNKNOWN) {
-        terminal_print(out, STYLE_PLAIN, " Predicted for these fixes together: ");
-        write_saving(out, &comparison->predicted);
-        terminal_print(out, STYLE_PLAIN, ".");
-    }
+    terminal_print(out, STYLE_STRONG, "Real saving%s: %s.",
+                   comparison->work_differs ? ", if the work was the same" : "",
+                   format_time(comparison->saving_ns).text);
+    struct arena arena = {0};
+    if (comparison->predicted.saving_ns != UNKNOWN)
+        terminal_wrap(out, 0, STYLE_PLAIN, " Predicted for %s: %s.",
+                      comparison->unexplained ? "only the fixes that were recognised"
+                                              : "these fixes together",
+                      text_saving(&comparison->predicted, &arena));
+    arena_release(&arena);
     terminal_newline(out);
 }
 
@@ -157,15 +170,14 @@ void diff_write_text(const struct comparison *comparison, bool all, FILE *stream
         FOR_EACH (change, comparison->findings) {
             if (change->change != kind || !(all || change->notable))
                 continue;
-            if (shown++ == 0) {
-                terminal_newline(&out);
-                terminal_print(&out, STYLE_STRONG, "%s\n", headings[kind]);
-            }
+            if (shown++ == 0)
+                text_heading(&out, headings[kind], 0, 0);
             write_change(&out, change);
         }
         any_gone |= shown && kind == CHANGE_GONE;
         left_out -= shown;
     }
+    write_further_fixes(&out, comparison->further_fixes);
     if (any_gone || comparison->predicted.saving_ns != UNKNOWN)
         write_real_saving(&out, comparison);
     if (left_out) {

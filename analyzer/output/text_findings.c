@@ -35,6 +35,15 @@ struct figure format_time_range(int64_t low_ns, int64_t high_ns) {
     return range;
 }
 
+const char *text_saving(const struct report_saving *saving, struct arena *arena) {
+    struct figure figure = format_time(saving->saving_ns);
+    if (saving->low_ns == UNKNOWN || saving->high_ns == UNKNOWN ||
+        !strcmp(format_time(saving->low_ns).text, format_time(saving->high_ns).text))
+        return arena_copy(arena, figure.text);
+    return arena_printf(arena, "%s (%s)", figure.text,
+                        format_time_range(saving->low_ns, saving->high_ns).text);
+}
+
 static ptrdiff_t shown_of(const struct page *page, ptrdiff_t count, ptrdiff_t brief_count) {
     return page->detail == TEXT_ALL ? count : min_i64(count, brief_count);
 }
@@ -123,18 +132,7 @@ static const char *saving_text(struct page *page, const struct report_fix *fix) 
         return "";
     if (saving->saving_ns < 0)
         return arena_printf(&page->arena, "costs %s more", format_time(-saving->saving_ns).text);
-    const char *text = arena_printf(&page->arena, "saves %s", format_time(saving->saving_ns).text);
-    if (saving->low_ns == UNKNOWN || saving->high_ns == UNKNOWN)
-        return text;
-    return arena_printf(&page->arena, "%s (%s)", text,
-                        format_time_range(saving->low_ns, saving->high_ns).text);
-}
-
-static const char *fix_name(struct page *page, const struct report_fix *fix) {
-    const char *name = fix->name;
-    FOR_EACH (other, fix->with)
-        name = arena_printf(&page->arena, "%s+%s", name, *other);
-    return name;
+    return arena_printf(&page->arena, "saves %s", text_saving(saving, &page->arena));
 }
 
 static void write_caveat(struct page *page, int column, enum style style, const char *kind,
@@ -173,7 +171,7 @@ static void name_other_fixes(struct page *page, const struct report_fix *fixes) 
     FOR_EACH (fix, fixes)
         if (!has_a_row(page, fixes, fix))
             text = arena_printf(&page->arena, "%s%s%s %s", text, *text ? "; " : "",
-                                fix_name(page, fix), saving_text(page, fix));
+                                report_fix_name(fix, &page->arena), saving_text(page, fix));
     write_caveat(page, INDENT, STYLE_FAINT, "Also", *text ? text : NULL);
 }
 
@@ -182,7 +180,8 @@ static void write_fixes(struct page *page, const struct report_fix *fixes) {
     FOR_EACH (fix, fixes) {
         if (!has_a_row(page, fixes, fix))
             continue;
-        name_columns = (int)max_i64(name_columns, terminal_columns(fix_name(page, fix)));
+        name_columns =
+            (int)max_i64(name_columns, terminal_columns(report_fix_name(fix, &page->arena)));
         saving_columns = (int)max_i64(saving_columns, terminal_columns(saving_text(page, fix)));
     }
     int column = INDENT + name_columns + GUTTER;
@@ -195,7 +194,8 @@ static void write_fixes(struct page *page, const struct report_fix *fixes) {
                                ? "would gain nothing here"
                                : arena_printf(&page->arena, "Doubt: %s", fix->doubt);
         terminal_pad(page->out, INDENT);
-        terminal_print(page->out, in_full ? STYLE_STRONG : STYLE_FAINT, "%s", fix_name(page, fix));
+        terminal_print(page->out, in_full ? STYLE_STRONG : STYLE_FAINT, "%s",
+                       report_fix_name(fix, &page->arena));
         terminal_pad(page->out, column);
         write_with_remark(page, in_full ? STYLE_PLAIN : STYLE_FAINT, text ? text : "",
                           saving_columns, helps(fix) ? STYLE_GOOD : STYLE_FAINT,
@@ -248,7 +248,7 @@ static void write_mentions(struct page *page, const struct report_finding *const
         table_cell(&table, "%s", finding->title);
         table_cell(&table, "%s", finding->sites ? finding->sites[0].place.label : "");
         if (fix)
-            table_cell(&table, "%s saves %s", fix_name(page, fix),
+            table_cell(&table, "%s saves %s", report_fix_name(fix, &page->arena),
                        format_time(fix->saving.saving_ns).text);
         else
             table_cell(&table, "takes %s", format_time(finding->cost_ns).text);

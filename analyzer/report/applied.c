@@ -7,6 +7,9 @@
 // Of the finding's own amount. Merging pairs halves their calls, and no real fix does much less.
 static const double LEAST_FALL_SHARE = 0.4;
 
+// They come by idle time, and each is compared with all sites of the other run.
+enum { MOST_SITES = 100 };
+
 // Of a run, or of a finding. Copies count only in the finding's direction.
 enum amount {
     NOTHING,
@@ -53,15 +56,19 @@ static void add_bytes(double amounts[AMOUNT_COUNT], double sign, const struct re
         }
 }
 
+static bool is_wait(const struct api *api) {
+    return api->action >= API_WAIT_DEVICE && api->action <= API_WAIT_EVENT;
+}
+
 static void add_calls(double amounts[AMOUNT_COUNT], double sign, const struct report_site *sites,
                       enum direction direction) {
     FOR_EACH (site, sites) {
         const struct api *api = api_find(site->api);
         double calls = sign * (double)site->calls;
         bool copies = api->action == API_COPY;
-        bool waits = api->action >= API_WAIT_DEVICE && api->action <= API_WAIT_EVENT;
         amounts[COPY_CALLS] += copies && site->direction == direction ? calls : 0;
-        amounts[BLOCKING_CALLS] += waits || (copies && !(api->traits & API_ASYNC)) ? calls : 0;
+        amounts[BLOCKING_CALLS] +=
+            is_wait(api) || (copies && !(api->traits & API_ASYNC)) ? calls : 0;
         amounts[KERNEL_AND_COPY_CALLS] += copies || api->action == API_KERNEL ? calls : 0;
     }
 }
@@ -130,4 +137,58 @@ const struct report_fix *applied_fix(const struct finding_change *change,
             return fix;
     }
     return NULL;
+}
+
+static bool is_pageable(const struct report_site *copy, const struct report *report) {
+    (void)report;
+    return copy->transfers.pageable_count > 0;
+}
+
+// A framework makes a blocking copy out of an Async one and a wait.
+static bool blocks(const struct report_site *copy, const struct report *report) {
+    if (!(api_find(copy->api)->traits & API_ASYNC))
+        return true;
+    if (!copy->library_function)
+        return false;
+    FOR_EACH (site, report->sites)
+        if (site->library_function && !strcmp(site->library_function, copy->library_function) &&
+            !strcmp(site->place.label, copy->place.label) && is_wait(api_find(site->api)))
+            return true;
+    return false;
+}
+
+// Merging keeps the sum of the bytes, and a run of another length the size of each copy.
+static bool may_be_the_same_copy(const struct report_site *a, const struct report_site *b) {
+    return b->transfers.count > 0 &&
+           (a->size_bytes == b->size_bytes ||
+            a->size_bytes / a->transfers.count == b->size_bytes / b->transfers.count) &&
+           sites_correspond(a, b);
+}
+
+static bool has_lost(bool (*trait)(const struct report_site *, const struct report *),
+                     const struct report_site *copy, const struct report *before,
+                     const struct report *after) {
+    bool found = false;
+    FOR_EACH (later, after->sites) {
+        if (!may_be_the_same_copy(copy, later))
+            continue;
+        if (trait(later, after))
+            return false;
+        found = true;
+    }
+    return found && trait(copy, before);
+}
+
+struct site_fix *applied_at_sites(const struct report *before, const struct report *after) {
+    struct site_fix *found = NULL;
+    for (ptrdiff_t i = 0; i < min_i64(arrlen(before->sites), MOST_SITES); i++) {
+        const struct report_site *site = &before->sites[i];
+        if (site->idle_ns <= 0 || !site->transfers.count || api_find(site->api)->action != API_COPY)
+            continue;
+        if (has_lost(is_pageable, site, before, after))
+            arrput(found, ((struct site_fix){fixes[FIX_PIN]->name, site}));
+        if (has_lost(blocks, site, before, after))
+            arrput(found, ((struct site_fix){fixes[FIX_ASYNC]->name, site}));
+    }
+    return found;
 }

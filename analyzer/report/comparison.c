@@ -159,9 +159,10 @@ static void compare_time(struct comparison *comparison) {
         return;
     comparison->saving_ns = before->baseline_ns - after->baseline_ns;
     // A fix may split kernels up, or slow them down by running them side by side, but seldom both.
-    if (differ(kernels_of(before), kernels_of(after), SAME_WORK_SHARE) &&
-        differ(comparison->time_before.kernel_ns, comparison->time_after.kernel_ns,
-               SAME_WORK_SHARE))
+    comparison->work_differs = differ(kernels_of(before), kernels_of(after), SAME_WORK_SHARE) &&
+                               differ(comparison->time_before.kernel_ns,
+                                      comparison->time_after.kernel_ns, SAME_WORK_SHARE);
+    if (comparison->work_differs)
         NOTE(comparison,
              "The first run has %s kernels in the part compared, and the second %s. Unless the "
              "change itself did that, they did different amounts of work, and the difference in "
@@ -169,8 +170,42 @@ static void compare_time(struct comparison *comparison) {
              format_count(kernels_of(before)).text, format_count(kernels_of(after)).text);
 }
 
+// As `gapprof predict` takes it.
+static const char *place_of(const struct report_site *site) {
+    return site->via && site->callers->line ? site->via : site->place.label;
+}
+
 static bool is_replayed(const struct finding_change *change) {
     return change->applied && change->notable;
+}
+
+static bool includes(const struct report_fix *fix, const char *name) {
+    FOR_EACH (helper, fix->with)
+        if (!strcmp(*helper, name))
+            return true;
+    bool uses_streams = !strcmp(fix->name, "overlap") || !strcmp(fix->name, "chunk");
+    return !strcmp(fix->name, name) || (uses_streams && !strcmp(name, "async"));
+}
+
+static bool is_at(const struct report_finding *finding, const struct report_site *site) {
+    FOR_EACH (own, finding->sites)
+        if (!strcmp(place_of(own), place_of(site)))
+            return true;
+    return false;
+}
+
+static void find_further_fixes(struct comparison *comparison,
+                               const struct finding_change *changes) {
+    struct site_fix *made = applied_at_sites(comparison->before, comparison->after);
+    FOR_EACH (fix, made) {
+        bool known = false;
+        FOR_EACH (change, changes)
+            known |= is_replayed(change) && includes(change->applied, fix->name) &&
+                     is_at(change->before, fix->site);
+        if (!known)
+            arrput(comparison->further_fixes, *fix);
+    }
+    arrfree(made);
 }
 
 static void find_applied_fixes(struct comparison *comparison, struct finding_change *changes) {
@@ -181,7 +216,13 @@ static void find_applied_fixes(struct comparison *comparison, struct finding_cha
             change->change = CHANGE_CHANGED;
         if (is_replayed(change))
             comparison->predicted = replayed++ ? no_saving : change->applied->saving;
+        comparison->unexplained |= change->change == CHANGE_GONE && change->notable &&
+                                   !change->applied && report_best_fix(change->before);
     }
+    if (comparison->saving_ns != UNKNOWN)
+        find_further_fixes(comparison, changes);
+    if (comparison->further_fixes)
+        comparison->predicted = no_saving;
 }
 
 struct comparison comparison_create(const struct report *before, const struct report *after) {
@@ -203,25 +244,27 @@ struct comparison comparison_create(const struct report *before, const struct re
 }
 
 static void plan_fix(struct prediction *prediction, const char *name,
-                     const struct report_finding *finding) {
+                     const struct report_site *site) {
     for (enum fix_id fix = 0; fix < FIX_COUNT; fix++)
-        FOR_EACH (site, finding->sites)
-            if (strcmp(name, fixes[fix]->name) == 0) {
-                const char *place =
-                    site->via && site->callers->line ? site->via : site->place.label;
-                arrput(prediction->fixes, ((struct chosen_fix){.fix = fix, .place = place}));
-            }
+        if (strcmp(name, fixes[fix]->name) == 0)
+            arrput(prediction->fixes, ((struct chosen_fix){.fix = fix, .place = place_of(site)}));
 }
 
 struct prediction comparison_plan(const struct comparison *comparison) {
     struct prediction prediction = {.options = comparison->before->options};
+    if (comparison->predicted.saving_ns != UNKNOWN)
+        return prediction;
     FOR_EACH (change, comparison->findings) {
-        if (!is_replayed(change) || comparison->predicted.saving_ns != UNKNOWN)
+        if (!is_replayed(change))
             continue;
-        plan_fix(&prediction, change->applied->name, change->before);
-        FOR_EACH (helper, change->applied->with)
-            plan_fix(&prediction, *helper, change->before);
+        FOR_EACH (site, change->before->sites) {
+            plan_fix(&prediction, change->applied->name, site);
+            FOR_EACH (helper, change->applied->with)
+                plan_fix(&prediction, *helper, site);
+        }
     }
+    FOR_EACH (fix, comparison->further_fixes)
+        plan_fix(&prediction, fix->name, fix->site);
     return prediction;
 }
 
@@ -235,6 +278,7 @@ void comparison_predict(struct comparison *comparison, const struct prediction *
 
 void comparison_release(struct comparison *comparison) {
     arrfree(comparison->findings);
+    arrfree(comparison->further_fixes);
     arrfree(comparison->notes);
     arena_release(&comparison->arena);
 }

@@ -14,6 +14,11 @@ struct finding_change {
     bool notable;                                // it is or was a headline
 };
 
+struct site_fix {
+    const char *name;
+    const struct report_site *site; // of the first run
+};
+
 // It points into both reports.
 struct comparison {
     struct arena arena;
@@ -23,7 +28,10 @@ struct comparison {
     struct report_saving predicted; // of the applied fixes together; see comparison_predict
     struct time_split time_before, time_after; // summed over devices
     struct finding_change *findings;           // in the order of enum change, then as ranked
-    const char **notes;                        // why to read the figures with care
+    struct site_fix *further_fixes;            // made too, beyond those applied to notable findings
+    bool unexplained;   // a notable finding that had fixes is gone, and none of them shows
+    bool work_differs;  // so saving_ns may be no saving
+    const char **notes; // why to read the figures with care
 };
 
 struct comparison comparison_create(const struct report *before, const struct report *after);

@@ -81,6 +81,31 @@ def test_merging_flux_is_recognised_and_replayed(gapprof, as_json, recorded):
     assert re.search(r"^Real saving: \d+ ms. Predicted for these fixes together: ", text, re.M)
 
 
+def test_fixes_that_were_made_together_are_replayed_together(gapprof, as_json, recorded):
+    slow, pinned = recorded("train"), recorded("train-pinned")
+    output = as_json("diff", slow, pinned)
+    assert {(fix["fix"], fix["site"]) for fix in output["further_fixes"]} == {
+        ("async", "train.py:28"), ("pin", "train.py:29"), ("async", "train.py:29")}
+    made = json.loads(gapprof("predict", slow, "--fix=pin", "--fix=async", "--fix=defer",
+                              "--format=json").stdout)
+    assert output["predicted"]["saving_ns"] == made["baseline_ns"] - made["predicted_ns"]
+    assert "\n  train.py:29  pin and async\n" in gapprof("diff", slow, pinned).stdout
+
+
+@pytest.mark.parametrize("before, after", [
+    ("train", "train"), ("flux", "flux-merged"), ("bulk", "bulk-pinned"),
+    ("frames", "frames-streams"), ("tiles", "tiles-async")])
+def test_one_fix_is_not_taken_for_several(as_json, recorded, before, after):
+    assert as_json("diff", recorded(before), recorded(after))["further_fixes"] == []
+
+
+@pytest.mark.parametrize("before, after, words", [
+    ("flux", "flux-resident", "Predicted for only the fixes that were recognised"),
+    ("decoder", "decoder-graph", "Real saving, if the work was the same")])
+def test_savings_that_cannot_be_compared_say_so(gapprof, recorded, before, after, words):
+    assert words in gapprof("diff", recorded(before), recorded(after)).stdout
+
+
 def test_findings_stay_the_same_when_their_lines_move(as_json, recorded, altered):
     flux = recorded("flux")
     moved = altered(flux, "UPDATE symbols SET line = line + 6, file = 'moved/' || file")
