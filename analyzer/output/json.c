@@ -194,11 +194,12 @@ static json_t *json_of_process(const struct report_process *process) {
 }
 
 static json_t *json_of_bandwidth(const struct report_bandwidth *row) {
-    return OBJECT({"bytes", json_figure(row->size_bytes)},
-                  {"pinned_up", json_fraction(row->pinned_up)},
-                  {"pageable_up", json_fraction(row->pageable_up)},
-                  {"pinned_down", json_fraction(row->pinned_down)},
-                  {"pageable_down", json_fraction(row->pageable_down)});
+    return OBJECT(
+        {"bytes", json_figure(row->size_bytes)}, {"pinned_up", json_fraction(row->pinned_up)},
+        {"pageable_up", json_fraction(row->pageable_up)},
+        {"pinned_down", json_fraction(row->pinned_down)},
+        {"pageable_down", json_fraction(row->pageable_down)},
+        {"gpu_up", json_fraction(row->gpu_up)}, {"gpu_down", json_fraction(row->gpu_down)});
 }
 
 static json_t *json_of_machine(const struct report_machine *machine) {

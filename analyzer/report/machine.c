@@ -4,14 +4,9 @@
 
 #include <math.h>
 
-// Rates on the device, so that they compare with a trace's copies. Staging counts where a trace's
-// device records include it.
 static double device_rate(const struct calibration *calibration, enum direction direction,
-                          enum memory memory, int64_t size_bytes) {
-    double pinned = (double)size_bytes / price_transfer_ns(calibration, direction, size_bytes);
-    if (memory == MEMORY_PINNED || size_bytes <= STAGING_BYTES)
-        return pinned;
-    return fmin(pinned, calibration_bandwidth(calibration, direction, memory, size_bytes));
+                          int64_t size_bytes) {
+    return (double)size_bytes / price_transfer_ns(calibration, direction, size_bytes);
 }
 
 void machine_describe(struct report_machine *machine, const struct calibration *calibration) {
@@ -28,10 +23,12 @@ void machine_describe(struct report_machine *machine, const struct calibration *
     for (int64_t size_bytes = 256; size_bytes <= INT64_C(256) << 20; size_bytes *= 4) {
         struct report_bandwidth row = {
             size_bytes,
-            device_rate(calibration, DIRECTION_H2D, MEMORY_PINNED, size_bytes),
-            device_rate(calibration, DIRECTION_H2D, MEMORY_PAGEABLE, size_bytes),
-            device_rate(calibration, DIRECTION_D2H, MEMORY_PINNED, size_bytes),
-            device_rate(calibration, DIRECTION_D2H, MEMORY_PAGEABLE, size_bytes),
+            calibration_bandwidth(calibration, DIRECTION_H2D, MEMORY_PINNED, size_bytes),
+            calibration_bandwidth(calibration, DIRECTION_H2D, MEMORY_PAGEABLE, size_bytes),
+            calibration_bandwidth(calibration, DIRECTION_D2H, MEMORY_PINNED, size_bytes),
+            calibration_bandwidth(calibration, DIRECTION_D2H, MEMORY_PAGEABLE, size_bytes),
+            device_rate(calibration, DIRECTION_H2D, size_bytes),
+            device_rate(calibration, DIRECTION_D2H, size_bytes),
         };
         arrput(machine->bandwidth, row);
     }

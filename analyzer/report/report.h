@@ -141,9 +141,10 @@ struct report_machine {
     bool calibrated;
     int64_t least_gap_ns; // between two operations that were queued ahead
     int link_generation, link_width, max_link_generation, max_link_width; // 0 if not known
-    struct report_bandwidth {
+    struct report_bandwidth {                                             // in bytes a nanosecond
         int64_t size_bytes;
-        double pinned_up, pageable_up, pinned_down, pageable_down; // bytes a nanosecond
+        double pinned_up, pageable_up, pinned_down, pageable_down; // of a whole blocking copy
+        double gpu_up, gpu_down; // of a pinned copy's time on the GPU
     } * bandwidth;
 };
 

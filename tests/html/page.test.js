@@ -99,7 +99,7 @@ onPage("flux", "leads with the verdict and the first finding's line and saving",
     await textOf(page, "#finding-1 .fix"),
     /^merge.*saves [\d.]+ ms \([\d.]+–[\d.]+ ms\) · \d+%/s,
   );
-  assert.equal(await page.locator(".chart .curve").count(), 4);
+  assert.equal(await page.locator(".chart .curve").count(), 6);
 });
 
 onPage("flux", "jumps to a finding, and shows it as recorded above as predicted", async (page) => {

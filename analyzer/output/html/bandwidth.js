@@ -8,7 +8,12 @@ import { formatCount, formatRate, formatSize } from "./format.js";
 /** @typedef {Point & { memory: string, count: number, share: number }} Mark */
 
 const CHART = { width: 520, height: 270, left: 62, right: 14, top: 14, bottom: 26 };
-const CURVES = /** @type {const} */ (["pinned", "pageable"]);
+const CURVES = /** @type {const} */ (["gpu", "pinned", "pageable"]);
+const CURVE_WORDS = {
+  gpu: "pinned, on the GPU alone",
+  pinned: "pinned, whole call",
+  pageable: "pageable, whole call",
+};
 const MAX_SIZE_TICKS = 6;
 const LABELLED_SHARE = 0.2; // of the direction's copy time; labelling every mark would hide them
 
@@ -80,6 +85,7 @@ function drawMark({ memory, count, bytes, rate, share }, x, y) {
   const radius = 4 + 5 * Math.sqrt(share);
   const words = `${formatCount(count)} × ${formatSize(bytes)}`;
   const onLeft = x > CHART.width * 0.8;
+  const above = y + radius + 15 > CHART.height - CHART.bottom; // clear of the axis
   return [
     marker(memory, x, y, radius, svg("title", "", `${words}, ${memory}, at ${formatRate(rate)}`)),
     share >= LABELLED_SHARE &&
@@ -88,7 +94,7 @@ function drawMark({ memory, count, bytes, rate, share }, x, y) {
         {
           class: "point-label",
           x: x + (onLeft ? radius : -radius),
-          y: y + radius + 15,
+          y: above ? y - radius - 5 : y + radius + 15,
           "text-anchor": onLeft ? "end" : "start",
         },
         words,
@@ -133,9 +139,9 @@ function drawAxes(x, y) {
 export function bandwidthChart(title, way, transfers, machine) {
   const marks = marksOf(transfers);
   if (!marks.length) return null;
-  const curves = CURVES.map((memory) =>
+  const curves = CURVES.map((curve) =>
     machine.bandwidth
-      .map((row) => ({ bytes: row.bytes, rate: row[`${memory}_${way}`] ?? 0 }))
+      .map((row) => ({ bytes: row.bytes, rate: row[`${curve}_${way}`] ?? 0 }))
       .filter(({ bytes, rate }) => bytes > 0 && rate > 0),
   );
   const all = [...marks, ...curves.flat()];
@@ -167,13 +173,12 @@ export function bandwidthLegend(transfers, machine) {
    */
   const key = (shape, words) =>
     h("span", "keyed", svg("svg", { width: 24, height: 16 }, shape), words);
-  const whose = machine.calibrated ? "this machine" : "built-in figures";
   return h(
     "p",
     "legend",
     machine.bandwidth.length > 0 &&
-      CURVES.map((memory) =>
-        key(svg("path", { class: `curve ${memory}`, d: "M0 8h24" }), `${memory}, ${whose}`),
+      CURVES.map((curve) =>
+        key(svg("path", { class: `curve ${curve}`, d: "M0 8h24" }), CURVE_WORDS[curve]),
       ),
     [...new Set(transfers.map(({ memory }) => memory))].map((memory) =>
       key(marker(memory, 14, 8, 6), `${memory}, this run`),

@@ -152,7 +152,7 @@ export interface Transfer extends Volume {
   size_classes: (Volume & { up_to_bytes: number })[];
 }
 
-type Curve = `${"pinned" | "pageable"}_${"up" | "down"}`;
+type Curve = `${"pinned" | "pageable" | "gpu"}_${"up" | "down"}`;
 
 export interface Machine {
   calibrated: boolean;

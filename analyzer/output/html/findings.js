@@ -20,7 +20,11 @@ const FIRST_FIXES = 3;
 function savingWords({ saving_ns, low_ns, high_ns, gains_nothing }, baselineNs) {
   if (gains_nothing) return h("span", "muted", "saves about 0%");
   if (saving_ns === null) return null;
-  const range = low_ns !== null && high_ns !== null && formatTimeRange(low_ns, high_ns);
+  const range =
+    low_ns !== null &&
+    high_ns !== null &&
+    formatTime(low_ns) !== formatTime(high_ns) &&
+    formatTimeRange(low_ns, high_ns);
   const share = baselineNs !== null && saving_ns > 0 && formatShare(saving_ns, baselineNs);
   return h(
     "span",

@@ -185,8 +185,12 @@ export class TimelinePanel {
         );
       }),
       this.#readout,
-      button("−", () => view.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
-      button("+", () => view.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }),
+      h(
+        "span",
+        "zoom",
+        button("−", () => view.zoom(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
+        button("+", () => view.zoom(ZOOM_STEP), { "aria-label": "Zoom in" }),
+      ),
     );
   }
 

@@ -19,7 +19,9 @@ const DIRECTIONS = {
 /** @param {Machine} machine */
 function curveWords({ bandwidth, calibrated, link_generation, link_width }) {
   const link = link_generation && link_width ? `, over PCIe ${link_generation} x${link_width}` : "";
-  const marks = "Rates count time on the GPU alone, and a larger mark took more of it.";
+  const marks =
+    "This run's rates count time on the GPU alone, which leaves out the call and a small " +
+    "pageable copy's staging. A larger mark took more of that time.";
   if (!bandwidth.length) return marks;
   return calibrated
     ? `The curves were measured on the traced machine${link}. ${marks}`

@@ -46,8 +46,13 @@ export function verdictSection(report) {
   // "flux on NVIDIA H100: 3.6 s, of which …" reads better on two lines.
   const colon = headline.lastIndexOf(": ");
   const subject = colon > 0 && h("span", "subject", headline.slice(0, colon));
+  // A line does not break between a word and its share.
+  const figures = headline
+    .slice(colon + 1)
+    .split(/(\w+ \S+%)/)
+    .map((part, i) => (i % 2 ? h("span", "unbroken", part) : part));
   const words = [
-    h("h1", "", subject, headline.slice(colon + 1)),
+    h("h1", "", subject, figures),
     [advice, standout].map((sentence) => sentence && h("p", "lead", sentence)),
   ];
   const columns = h("div", "columns", h("div", "", words), together(report));
