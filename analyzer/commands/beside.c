@@ -56,7 +56,7 @@ static const char *claim(struct arena *arena, const char *stem, const char *endi
 
 static void write_text(const struct report *report, FILE *stream) {
     struct terminal out = terminal_on(stream);
-    text_write(report, TEXT_BRIEF, &out);
+    text_write(report, TEXT_ALL, &out);
 }
 
 // Returns the file's path, or NULL.

@@ -73,7 +73,7 @@ const struct command report_command = {
     .shared = SHARED_SCOPE | SHARED_SMALL | SHARED_NO_SOURCE | SHARED_HTML | SHARED_OUTPUT,
     .flags =
         (const struct flag[]){
-            {"all", NULL, "show every finding, line, gap and size class in the text", 'a'},
+            {"all", NULL, "show every finding, fix, line, gap and transfer in the text", 'a'},
             {"at-exit", NULL, "write .txt and .html beside the trace, as the recorder does", 0},
             {0},
         },

@@ -102,8 +102,9 @@ static void write_ending(const struct report *report, enum text_detail detail,
     if (report->baseline_ns != UNKNOWN && report->together.saving_ns > 0)
         write_together(report, out);
     const struct report_fix *fix = report_best_fix(first);
-    terminal_print(out, STYLE_FAINT, "More: gapprof explain %s%s\n", fix ? fix->name : first->rule,
-                   detail == TEXT_BRIEF ? ", or gapprof report --all" : "");
+    terminal_wrap(
+        out, 0, STYLE_FAINT, "More: gapprof explain %s%s\n", fix ? fix->name : first->rule,
+        detail == TEXT_BRIEF ? ", or gapprof report --all for every fix, line and transfer" : "");
 }
 
 void text_write(const struct report *report, enum text_detail detail, struct terminal *out) {

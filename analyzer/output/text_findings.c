@@ -48,7 +48,7 @@ static ptrdiff_t shown_of(const struct page *page, ptrdiff_t count, ptrdiff_t br
     return page->detail == TEXT_ALL ? count : min_i64(count, brief_count);
 }
 
-// Wraps the text to the left of a remark that ends its first line.
+// Wraps the text, with a remark at the end of its first line.
 static void write_with_remark(struct page *page, enum style style, const char *text,
                               int remark_columns, enum style remark_style, const char *remark) {
     struct terminal *out = page->out;
@@ -62,10 +62,8 @@ static void write_with_remark(struct page *page, enum style style, const char *t
     terminal_newline(out);
     rest += strspn(rest, " ");
     if (*rest) {
-        struct terminal narrow = *out;
-        narrow.width = indent + room;
-        terminal_pad(&narrow, indent);
-        terminal_wrap(&narrow, indent, style, "%s\n", rest);
+        terminal_pad(out, indent);
+        terminal_wrap(out, indent, style, "%s\n", rest);
     }
 }
 
@@ -99,6 +97,7 @@ static void write_sites(struct page *page, const struct report_site *sites) {
     for (const struct report_site *site = sites; site < sites + shown; site++)
         label_columns = (int)max_i64(label_columns, terminal_columns(site->place.label));
     int column = INDENT + (int)min_i64(label_columns, WIDEST_LABEL) + GUTTER;
+    bool context_shown = false;
     for (const struct report_site *site = sites; site < sites + shown; site++) {
         terminal_pad(out, INDENT);
         terminal_print(out, STYLE_PLACE, "%s",
@@ -112,10 +111,13 @@ static void write_sites(struct page *page, const struct report_site *sites) {
         terminal_newline(out);
         // Neighbouring lines have the same callers, which are named after the last of them.
         const char *context = context_of(page, site);
-        if (*context &&
-            (site + 1 == sites + shown || strcmp(context, context_of(page, site + 1)) != 0)) {
+        bool is_last = site + 1 == sites + shown;
+        bool is_needed = page->detail == TEXT_ALL || site->telling_callers || !context_shown;
+        if (*context && is_needed &&
+            (is_last || strcmp(context, context_of(page, site + 1)) != 0)) {
             terminal_pad(out, column);
             terminal_wrap(out, column, STYLE_FAINT, "%s\n", context);
+            context_shown = true;
         }
     }
     if (shown < arrlen(sites)) {
@@ -124,7 +126,7 @@ static void write_sites(struct page *page, const struct report_site *sites) {
     }
 }
 
-static const char *saving_text(struct page *page, const struct report_fix *fix) {
+static const char *saving_text(struct page *page, const struct report_fix *fix, bool with_range) {
     const struct report_saving *saving = &fix->saving;
     if (fix->gains_nothing)
         return "saves about 0%";
@@ -132,7 +134,9 @@ static const char *saving_text(struct page *page, const struct report_fix *fix) 
         return "";
     if (saving->saving_ns < 0)
         return arena_printf(&page->arena, "costs %s more", format_time(-saving->saving_ns).text);
-    return arena_printf(&page->arena, "saves %s", text_saving(saving, &page->arena));
+    return arena_printf(&page->arena, "saves %s",
+                        with_range ? text_saving(saving, &page->arena)
+                                   : format_time(saving->saving_ns).text);
 }
 
 static void write_caveat(struct page *page, int column, enum style style, const char *kind,
@@ -147,63 +151,46 @@ static bool helps(const struct report_fix *fix) {
     return !fix->gains_nothing && !fix->doubt && fix->saving.saving_ns > 0;
 }
 
-// One screen spells out the first fix, the best one that needs no other, and any that is safe as
-// it stands. Those to avoid get a row that says why, and the rest are only named.
+// One screen spells out the first fix and the suggested ones. It only names the rest, so no change
+// is described without its condition.
 static bool is_spelled_out(const struct page *page, const struct report_fix *fixes,
                            const struct report_fix *fix) {
-    if (page->detail == TEXT_ALL || fix == fixes || fix->suggested)
-        return true;
-    if (fix->gains_nothing || fix->doubt)
-        return false;
-    const struct report_fix *simple = fixes + 1;
-    while (simple < fix && simple->with)
-        simple++;
-    return !fix->condition || (simple == fix && !fix->with);
-}
-
-static bool has_a_row(const struct page *page, const struct report_fix *fixes,
-                      const struct report_fix *fix) {
-    return fix->gains_nothing || fix->doubt || is_spelled_out(page, fixes, fix);
+    return page->detail == TEXT_ALL || fix == fixes || fix->suggested;
 }
 
 static void name_other_fixes(struct page *page, const struct report_fix *fixes) {
-    const char *text = "";
-    FOR_EACH (fix, fixes)
-        if (!has_a_row(page, fixes, fix))
-            text = arena_printf(&page->arena, "%s%s%s %s", text, *text ? "; " : "",
-                                report_fix_name(fix, &page->arena), saving_text(page, fix));
-    write_caveat(page, INDENT, STYLE_FAINT, "Also", *text ? text : NULL);
+    const char *text = NULL;
+    FOR_EACH (fix, fixes) {
+        if (is_spelled_out(page, fixes, fix))
+            continue;
+        const char *worth = fix->doubt && !fix->gains_nothing ? "may be unsafe here"
+                                                              : saving_text(page, fix, false);
+        text = arena_printf(&page->arena, "%s%s%s%s%s", text ? text : "", text ? "; " : "",
+                            report_fix_name(fix, &page->arena), *worth ? " " : "", worth);
+    }
+    write_caveat(page, INDENT, STYLE_FAINT, "Also", text);
 }
 
 static void write_fixes(struct page *page, const struct report_fix *fixes) {
     int name_columns = 0, saving_columns = 0;
     FOR_EACH (fix, fixes) {
-        if (!has_a_row(page, fixes, fix))
+        if (!is_spelled_out(page, fixes, fix))
             continue;
         name_columns =
             (int)max_i64(name_columns, terminal_columns(report_fix_name(fix, &page->arena)));
-        saving_columns = (int)max_i64(saving_columns, terminal_columns(saving_text(page, fix)));
+        saving_columns =
+            (int)max_i64(saving_columns, terminal_columns(saving_text(page, fix, true)));
     }
-    int column = INDENT + name_columns + GUTTER;
     FOR_EACH (fix, fixes) {
-        if (!has_a_row(page, fixes, fix))
+        if (!is_spelled_out(page, fixes, fix))
             continue;
-        bool in_full = is_spelled_out(page, fixes, fix);
-        const char *text = in_full ? fix->change
-                           : fix->gains_nothing
-                               ? "would gain nothing here"
-                               : arena_printf(&page->arena, "Doubt: %s", fix->doubt);
         terminal_pad(page->out, INDENT);
-        terminal_print(page->out, in_full ? STYLE_STRONG : STYLE_FAINT, "%s",
-                       report_fix_name(fix, &page->arena));
-        terminal_pad(page->out, column);
-        write_with_remark(page, in_full ? STYLE_PLAIN : STYLE_FAINT, text ? text : "",
-                          saving_columns, helps(fix) ? STYLE_GOOD : STYLE_FAINT,
-                          saving_text(page, fix));
-        if (in_full) {
-            write_caveat(page, column, STYLE_FAINT, "Condition", fix->condition);
-            write_caveat(page, column, STYLE_WARNING, "Doubt", fix->doubt);
-        }
+        terminal_print(page->out, STYLE_STRONG, "%s", report_fix_name(fix, &page->arena));
+        terminal_pad(page->out, INDENT + name_columns + GUTTER);
+        write_with_remark(page, STYLE_PLAIN, fix->change ? fix->change : "", saving_columns,
+                          helps(fix) ? STYLE_GOOD : STYLE_FAINT, saving_text(page, fix, true));
+        write_caveat(page, INDENT + GUTTER, STYLE_FAINT, "Condition", fix->condition);
+        write_caveat(page, INDENT + GUTTER, STYLE_WARNING, "Doubt", fix->doubt);
     }
     name_other_fixes(page, fixes);
 }

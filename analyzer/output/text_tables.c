@@ -327,8 +327,12 @@ void text_write_tables(const struct report *report, enum text_detail detail, str
     write_devices(report, detail, out);
     if (detail == TEXT_ALL)
         write_causes(report, out);
-    write_lines(report, detail, out);
+    // On one screen, findings take the place of the lines and copies that they speak of.
+    bool has_room = detail == TEXT_ALL || !report->devices || !first_leading_finding(report);
+    if (has_room)
+        write_lines(report, detail, out);
     write_all_gaps(report, detail, out);
-    write_transfers(report, detail, out);
+    if (has_room)
+        write_transfers(report, detail, out);
     write_ranges(report, detail, out);
 }

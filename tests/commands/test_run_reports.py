@@ -39,7 +39,7 @@ def test_one_process_gives_one_report(gapprof, scenario, tmp_path):
     assert result.stdout == "100\ndone\n"
     assert endings(tmp_path) == [".html", ".sqlite", ".txt"]
     text = next(tmp_path.glob("*.txt")).read_text()
-    assert result.stderr.count(text) == result.stderr.count("of which kernels") == 1
+    assert result.stderr.count(text.splitlines()[0]) == result.stderr.count("of which kernels") == 1
     assert re.search(r"\.c:\d+ +cudaMemcpy +4 B upload +100 ", text)
 
 

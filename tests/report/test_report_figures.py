@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 from written_traces import write_loop, writing
@@ -126,11 +128,13 @@ def test_a_host_only_trace_makes_no_claim_about_idle_time(report, gapprof, tmp_p
 def test_an_idle_gpu_without_a_finding_is_not_called_fine(gapprof, tmp_path):
     with writing(tmp_path / "idle.sqlite") as trace:
         trace.launch(11)
+        trace.now_ns = 10_000  # the calls leave no time for host code
         trace.call("cudaGetDeviceProperties", 12)
+        trace.now_ns = 20_000
         trace.launch(13)
     at_exit = gapprof("report", "--at-exit", "idle.sqlite", cwd=tmp_path).stderr
     for said in at_exit, (tmp_path / "idle.txt").read_text(), (tmp_path / "idle.html").read_text():
-        assert "The GPU is idle 66% of the time, but no fix was found for that." in said
+        assert "The GPU is idle 60% of the time, but no fix was found for that." in said
         assert "nothing worth fixing" not in said
 
 
@@ -177,7 +181,7 @@ def test_a_trace_without_activity(gapprof, tmp_path):
 
 
 def test_the_text_shows_each_line_with_its_count(gapprof, loop):
-    text = gapprof("report", loop, "--whole").stdout
+    text = gapprof("report", loop, "--whole", "--all").stdout
     assert text.startswith("app on Test GPU: 7.2 ms, of which kernels 7%, copies 28%, idle 65%\n")
     for row in (r"app.cu:10 +cudaMemcpy +32 KB upload +300 ",
                 r"app.cu:11 +cudaLaunchKernel +kernel step +100 ",
@@ -193,7 +197,7 @@ def test_a_helper_is_told_apart_by_its_callers(gapprof, tmp_path, between, ranks
         with writing(tmp_path / str(rank), rank=rank) as trace:
             for caller in (20, 21, 21) * 10:
                 trace.copy(5, "h2d", 64, callers=(*between, caller))
-    text = gapprof("report", tmp_path).stdout
+    text = gapprof("report", tmp_path, "--all").stdout
     assert re.search(rf"app.cu:5 ← :20 +cudaMemcpy +64 B upload +{10 * ranks} ", text), text
     assert re.search(rf"app.cu:5 ← :21 +cudaMemcpy +64 B upload +{20 * ranks} ", text)
 
@@ -244,13 +248,26 @@ def test_real_runs_fit_the_schema_and_the_page(gapprof, report, root, tmp_path):
 
 
 def test_flux_shows_each_count_at_its_line(gapprof, root, tmp_path):
-    text = gapprof("report", shutil.copy(root / "tests/traces/flux.sqlite", tmp_path)).stdout
+    trace = shutil.copy(root / "tests/traces/flux.sqlite", tmp_path)
+    text = gapprof("report", trace, "--all").stdout
     source = (root / "examples/flux.cu").read_text().splitlines()
     rows = re.findall(r"^  flux.cu:(\d+) +cuda\w+ .*? ([\d,]+) +[\d.]+ [mµ]s ", text, re.MULTILINE)
     shown = {count: source[int(line) - 1] for line, count in rows}
     assert shown.keys() == {"2,400", "800", "200", "100"}
     assert "HostToDevice" in shown["2,400"] and "DeviceToHost" in shown["800"]
     assert "<<<" in shown["200"] and "cudaDeviceSynchronize" in shown["100"]
+
+
+def test_the_bandwidth_curves_are_the_calibrations(report, root, tmp_path):
+    trace = shutil.copy(root / "tests/traces/flux.sqlite", tmp_path)
+    with closing(sqlite3.connect(trace)) as database:
+        rates = dict(database.execute(
+            "SELECT name, size_bytes / value FROM calibration WHERE size_bytes = 1048576"))
+    [row] = [row for row in report(trace)["machine"]["bandwidth"] if row["bytes"] == 1 << 20]
+    for way in ("up", "down"):
+        for memory in ("pinned", "pageable"):
+            assert row[f"{memory}_{way}"] == pytest.approx(rates[f"{way}-{memory}.total"], rel=0.01)
+        assert row[f"gpu_{way}"] > row[f"pinned_{way}"] > 2 * row[f"pageable_{way}"]
 
 
 def test_the_schema_is_strict(report, schema, loop):

@@ -62,7 +62,7 @@ def test_at_exit_writes_both_reports_as_privately_as_the_trace(gapprof, loop, tm
     assert result.stdout == ""
     assert result.stderr.startswith("gapprof: app on Test GPU: ")
     assert result.stderr.endswith("gapprof: report: loop.txt and loop.html\n")
-    assert (tmp_path / "loop.txt").read_text() == gapprof("report", loop).stdout
+    assert (tmp_path / "loop.txt").read_text() == gapprof("report", loop, "--all").stdout
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {mode}
 
 

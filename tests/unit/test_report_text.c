@@ -72,7 +72,7 @@ static struct report with_each_kind_of_fix(void) {
         {"async", .change = "do not wait", .condition = "it is unread",
          .saving = {500 * MS, -5 * MS, 600 * MS}},
         {"pin", .change = "register the buffer with the driver, once, before the loop begins",
-         .condition = "it is kept", .saving = {400 * MS, 300 * MS, 500 * MS}},
+         .condition = "it is kept", .suggested = true, .saving = {400 * MS, 300 * MS, 500 * MS}},
         {"flatten", .change = "copy it in one piece", .gains_nothing = true},
         {"defer", .change = "download later", .doubt = "an upload follows",
          .saving = {-3 * MS, UNKNOWN, UNKNOWN}},
@@ -83,23 +83,22 @@ static struct report with_each_kind_of_fix(void) {
     return report;
 }
 
-TEST(one_screen_spells_out_the_best_fix_and_the_best_simple_one) {
+TEST(one_screen_spells_out_the_suggested_fixes_and_names_the_rest) {
     struct report report = with_each_kind_of_fix();
     assert_string_equal(
         strstr(text_of(&report, TEXT_BRIEF), "1. "),
         "1. 240 small uploads                                             small-transfers\n"
         "   app.cu:32  cudaMemcpy(d, h, n, kind);\n"
         "   They are adjacent.\n"
-        "   merge    send each 12 as one copy                   saves 1.6 s (1.5–1.7 s)\n"
-        "   pin      register the buffer with the driver,       saves 400 ms (300–500 ms)\n"
-        "            once, before the loop begins\n"
-        "            Condition: it is kept\n"
-        "   flatten  would gain nothing here                    saves about 0%\n"
-        "   defer    Doubt: an upload follows                   costs 3.0 ms more\n"
-        "   Also: async+pin saves 500 ms (-5.0 to 600 ms)\n"
+        "   merge  send each 12 as one copy                     saves 1.6 s (1.5–1.7 s)\n"
+        "   pin    register the buffer with the driver, once,   saves 400 ms (300–500 ms)\n"
+        "          before the loop begins\n"
+        "     Condition: it is kept\n"
+        "   Also: async+pin saves 500 ms; flatten saves about 0%; defer may be unsafe\n"
+        "   here\n"
         "\n"
-        "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s) with merge.\n"
-        "More: gapprof explain merge, or gapprof report --all\n");
+        "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s) with merge and pin.\n"
+        "More: gapprof explain merge, or gapprof report --all for every fix, line and\ntransfer\n");
 }
 
 TEST(the_whole_report_spells_out_every_fix) {
@@ -222,14 +221,15 @@ TEST(a_rank_with_little_to_do_stands_out_too) {
 
 TEST(the_verdict_names_the_fixes_that_a_saving_includes) {
     struct report report = report_of_rank(-1, 3600 * MS);
-    arrput(add_finding(&report, "id", 500 * MS)->fixes[0].with, "pin");
+    struct report_finding *finding = add_finding(&report, "id", 500 * MS);
+    arrput(finding->fixes[0].with, "pin");
     assert_non_null(strstr(verdict_of(&report, &report.arena).advice, "'merge+pin' saves about"));
     report_destroy(&report);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_screen_spells_out_the_best_fix_and_the_best_simple_one),
+        cmocka_unit_test(one_screen_spells_out_the_suggested_fixes_and_names_the_rest),
         cmocka_unit_test(the_whole_report_spells_out_every_fix),
         cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
         cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
