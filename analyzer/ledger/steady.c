@@ -9,6 +9,7 @@ enum {
     MINOR_LOOP = 4,      // a separate loop this many times shorter than the main one is set-up
     FEW_REPEATS = 8,     // as many as there are buffers or streams to set up
     SET_UP_PERCENT = 10, // of the run's work; a loop that does more is no mere set-up
+    WARM_UP_PART = 10,   // a pause that only the first tenth of the passes has is warm-up
     MANY_STEPS = 32,     // fewer are a loop only if they are most of the run's steps
 };
 
@@ -122,13 +123,26 @@ static int64_t classify(struct steps *steps) {
         struct step step = take_step(steps->model, i, &busy_until_ns);
         kind->repeats = ++kind->count >= MIN_REPEATS;
         kind->work_ns += step.work_ns;
-        note_duration(&kind->pause, step.pause_ns);
         note_duration(&kind->work, step.work_ns);
         work_ns += step.work_ns;
     }
     free(latest);
     hmfree(numbers);
     return work_ns;
+}
+
+// The pause before a kind's first step is no pause between passes, and those of its first passes
+// may be for loading, compiling or tuning.
+static void note_pauses(struct steps *steps) {
+    int64_t *passes = memory_zeroed(arrlenu(steps->kinds), sizeof *passes);
+    int64_t busy_until_ns = INT64_MIN;
+    for (size_t i = 0; i < steps->count; i++) {
+        struct kind *kind = &steps->kinds[steps->kind_of[i]];
+        struct step step = take_step(steps->model, i, &busy_until_ns);
+        if (passes[steps->kind_of[i]]++ > kind->count / WARM_UP_PART)
+            note_duration(&kind->pause, step.pause_ns);
+    }
+    free(passes);
 }
 
 // Buffers are often allocated and filled in a loop, whose pauses recur. Such a loop is set-up if
@@ -221,6 +235,7 @@ struct span *steady_find(const struct model *model) {
     struct steps steps = {model, .count = model->ops ? arrlenu(model->ops) : arrlenu(model->calls)};
     steps.kind_of = memory_zeroed(steps.count, sizeof *steps.kind_of);
     int64_t work_ns = classify(&steps);
+    note_pauses(&steps);
     discount_set_up(&steps, work_ns);
     struct stretch *loops = find_loops(&steps);
     // Calls also include the making of a context, which says nothing about the program.

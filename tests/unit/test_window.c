@@ -74,6 +74,23 @@ TEST(loading_inside_the_first_pass_is_warm_up) {
     assert_span(0, start_ns, now_ns);
 }
 
+TEST(long_pauses_that_only_the_first_passes_have_are_warm_up) {
+    for (int pass = 0; pass < 4; pass++)
+        loop(10, 1, 300 * MS);
+    int64_t start_ns = loop(10, 100, 300 * MS);
+    choose(WINDOW_STEADY, 1);
+    assert_span(0, start_ns, now_ns);
+}
+
+TEST(the_pause_before_a_loop_does_not_make_one_stall_in_it_recur) {
+    step("cudaMemset", 1, 0, 1 * US);
+    int64_t start_ns = loop(10, 100, 400 * MS), stall_ns = now_ns;
+    int64_t resumed_ns = loop(10, 100, 500 * MS);
+    choose(WINDOW_STEADY, 2);
+    assert_span(0, start_ns, stall_ns);
+    assert_span(1, resumed_ns, now_ns);
+}
+
 TEST(a_slow_loop_that_sets_up_buffers_is_start_up) {
     for (int buffer = 0; buffer < 12; buffer++)
         step("cudaMemset", 1, 50 * MS, 1 * US);
@@ -200,6 +217,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(start_up_and_wind_down_are_reported_apart, release),
         cmocka_unit_test_teardown(loading_inside_the_first_pass_is_warm_up, release),
+        cmocka_unit_test_teardown(long_pauses_that_only_the_first_passes_have_are_warm_up, release),
+        cmocka_unit_test_teardown(the_pause_before_a_loop_does_not_make_one_stall_in_it_recur,
+                                  release),
         cmocka_unit_test_teardown(a_slow_loop_that_sets_up_buffers_is_start_up, release),
         cmocka_unit_test_teardown(a_program_that_only_uploads_has_a_steady_part_too, release),
         cmocka_unit_test_teardown(an_outer_loops_long_pauses_are_inside, release),
