@@ -101,6 +101,12 @@ TEST(one_screen_spells_out_the_suggested_fixes_and_names_the_rest) {
         "More: gapprof explain merge, or gapprof report --all for every fix, line and\ntransfer\n");
 }
 
+TEST(one_screen_spells_out_a_lesser_fix_that_has_no_condition) {
+    struct report report = with_each_kind_of_fix();
+    report.findings->fixes[1].condition = NULL;
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "\n   async+pin  do not wait"));
+}
+
 TEST(the_whole_report_spells_out_every_fix) {
     struct report report = with_each_kind_of_fix();
     const char *text = text_of(&report, TEXT_ALL);
@@ -230,6 +236,7 @@ TEST(the_verdict_names_the_fixes_that_a_saving_includes) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_screen_spells_out_the_suggested_fixes_and_names_the_rest),
+        cmocka_unit_test(one_screen_spells_out_a_lesser_fix_that_has_no_condition),
         cmocka_unit_test(the_whole_report_spells_out_every_fix),
         cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
         cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
