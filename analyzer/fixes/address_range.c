@@ -20,13 +20,14 @@ struct address_range address_range_of_side(const struct model *model, const stru
     return (struct address_range){start, start + size_bytes};
 }
 
-static int by_start(const void *a, const void *b) {
-    return COMPARE(((const struct address_range *)a)->start,
-                   ((const struct address_range *)b)->start);
+int address_ranges_in_order(const void *a, const void *b) {
+    const struct address_range *x = a;
+    const struct address_range *y = b;
+    return x->start != y->start ? COMPARE(x->start, y->start) : COMPARE(x->end, y->end);
 }
 
 static void join(struct address_range **set, uint64_t apart_bytes) {
-    SORT(*set, by_start);
+    SORT(*set, address_ranges_in_order);
     size_t kept = 0;
     FOR_EACH (range, *set) {
         struct address_range *last = kept ? &(*set)[kept - 1] : NULL;

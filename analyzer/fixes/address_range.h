@@ -19,6 +19,9 @@ static inline bool address_ranges_overlap(struct address_range a, struct address
     return a.start < b.end && b.start < a.end;
 }
 
+// For qsort: by start, and then by end.
+int address_ranges_in_order(const void *a, const void *b);
+
 // Keeps the set small however often the same ranges are added. It need not stay in order.
 void address_set_add(struct address_range **set, struct address_range range);
 

@@ -1,5 +1,6 @@
 #include "analyzer/fixes/buffers.h"
 
+#include "analyzer/base/order.h"
 #include "analyzer/fixes/recycling.h"
 #include "analyzer/fixes/repeats.h"
 
@@ -32,10 +33,6 @@ static void add_device_sides(struct buffers *buffers, const struct model *model,
         address_set_add(&buffers->filled, address_range_of_side(model, call, true));
 }
 
-static int by_address(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 // Pinned memory that no copy ever touches is there for kernels to use.
 static bool has_uncopied_pinned(const struct model *model, const struct address_range *pinned) {
     struct address_range *copied = NULL;
@@ -62,12 +59,11 @@ static void gather_allocations(struct buffers *buffers, const struct model *mode
         buffers->host_visible |= action == API_ALLOC_MANAGED;
         if (!call->dst)
             continue;
-        arrput(buffers->allocations, call->dst);
+        arrput(buffers->allocations, address_range_of(call->dst, call->size_bytes));
         if (action == API_ALLOC_HOST || action == API_REGISTER)
             arrput(pinned, address_range_of(call->dst, call->size_bytes));
     }
-    SORT(buffers->allocations, by_address);
-
+    SORT(buffers->allocations, address_ranges_in_order);
     buffers->host_visible |= pinned && has_uncopied_pinned(model, pinned);
     arrfree(pinned);
 }
@@ -103,10 +99,19 @@ void buffers_release(struct buffers *buffers) {
     free(buffers->repeats);
 }
 
+static struct address_range last_allocation_from(const struct buffers *buffers, uint64_t address) {
+    const struct address_range *all = buffers->allocations;
+    size_t after = PARTITION_POINT(at, arrlenu(all), all[at].start <= address);
+    return after ? all[after - 1] : (struct address_range){0};
+}
+
+struct address_range buffers_allocation_at(const struct buffers *buffers, uint64_t address) {
+    struct address_range range = last_allocation_from(buffers, address);
+    return address < range.end ? range : (struct address_range){0};
+}
+
 bool buffers_start_allocation(const struct buffers *buffers, uint64_t address) {
-    return buffers->allocations &&
-           bsearch(&address, buffers->allocations, arrlenu(buffers->allocations), sizeof address,
-                   by_address);
+    return address && last_allocation_from(buffers, address).start == address;
 }
 
 struct address_range *buffers_of_sites(const struct buffers *buffers, const bool *sites) {

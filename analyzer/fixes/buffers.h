@@ -11,16 +11,18 @@ struct buffers {
     size_t site_count;
     // Device memory that the window's copies read, and that its copies and memsets write.
     struct address_range *fetched, *filled;
-    uint32_t *recycled;    // see recycling.h
-    uint64_t *allocations; // where each starts, in order: one copy cannot span two
-    bool *repeats;         // beside the calls: uploads that `hoist` may remove; NULL without hashes
-    bool host_visible;     // kernels may write memory that the host reads without a copy
+    uint32_t *recycled;                // see recycling.h
+    struct address_range *allocations; // by start: one copy cannot span two
+    bool *repeats;     // beside the calls: uploads that `hoist` may remove; NULL without hashes
+    bool host_visible; // kernels may write memory that the host reads without a copy
 };
 
 void buffers_gather(struct buffers *buffers, const struct model *model,
                     const struct call_run *runs);
 void buffers_release(struct buffers *buffers);
 
+// The allocation that holds this address, or an empty range.
+struct address_range buffers_allocation_at(const struct buffers *buffers, uint64_t address);
 bool buffers_start_allocation(const struct buffers *buffers, uint64_t address);
 
 // The pageable memory of these sites (NULL for all), as a tidy set that the caller frees.

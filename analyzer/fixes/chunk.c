@@ -80,6 +80,7 @@ static void chunk_row(struct rewrite *rewrite, struct step **row) {
     FOR_EACH (step, row)
         if (*step != pipeline)
             rewrite_remove_copy(rewrite, *step);
+    pipeline->writes_host = step_is_download(pipeline);
     pipeline->action = API_KERNEL;
     pipeline->engine = ENGINE_COMPUTE;
     pipeline->stream = row[0]->stream;

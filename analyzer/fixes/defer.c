@@ -1,24 +1,41 @@
 // Small results stay on the device, and are fetched once in many passes.
 #include "analyzer/fixes/fix.h"
+#include "analyzer/fixes/hazards.h"
 
 #include <math.h>
 
 // With batches of this many, the downloads that remain cost a hundredth of what they did.
 enum { BATCH_PASSES = 100 };
 
-struct site_state {
-    uint32_t key;
+// What is known of a line's downloads, or of those among them that fetch one place.
+struct history {
+    uint64_t key;
     uint32_t downloads;
-    const struct step *upload; // that followed the last one
+    const struct step *upload; // the first after the last one
 };
 
-// The first upload before the next kernel, if any.
-static const struct step *upload_after(const struct rewrite *rewrite, const struct step *download) {
+// Looks at the uploads before the next kernel. A line that exchanges several places in each pass
+// uploads from several buffers too, so the upload to compare with is the last for the same place.
+static const char *doubt_about(const struct script *script, const struct step *download,
+                               struct history *line, struct history **places) {
     enum { REACH = 64 };
+    const struct step *first = NULL;
+    const char *doubt = NULL;
     const struct step *step = download;
-    for (int i = 0; i < REACH && step && !step_is_kernel(step) && !step_is_upload(step); i++)
-        step = script_next(rewrite->script, step);
-    return step && step_is_upload(step) ? step : NULL;
+    for (int i = 0; i < REACH && step && step->engine != ENGINE_COMPUTE && !doubt; i++) {
+        if (step_is_upload(step)) {
+            first = first ? first : step;
+            doubt = hazard_round_trip(download, step);
+        }
+        step = script_next(script, step);
+    }
+    uint64_t place = trace_hash(&download->src, sizeof download->src, download->site);
+    const struct step *earlier = hmgets(*places, place).upload;
+    if (first && !doubt)
+        doubt = hazard_feedback(script, download, first, earlier ? earlier : line->upload);
+    hmputs(*places, ((struct history){.key = place, .upload = first}));
+    line->upload = first;
+    return doubt;
 }
 
 static void keep_on_device(struct rewrite *rewrite, struct step *download) {
@@ -32,26 +49,27 @@ static void keep_on_device(struct rewrite *rewrite, struct step *download) {
 }
 
 static void apply(struct rewrite *rewrite) {
-    struct site_state *sites = NULL;
+    struct history *lines = NULL;
+    struct history *places = NULL;
     FOR_EACH_STEP (step, rewrite->script) {
         bool holds_host =
             step->blocking == BLOCKS_AFTER || script_paired_wait(rewrite->script, step);
         if (!step_is_download(step) || !holds_host || step->size_bytes > rewrite->small_bytes ||
             !rewrite_wants(rewrite, &step, 1))
             continue;
-        struct site_state state = hmgets(sites, step->site);
-        const struct step *upload = upload_after(rewrite, step);
-        rewrite_note(rewrite, &step, 1,
-                     upload ? rewrite_feedback_doubt(rewrite, step, upload, state.upload) : NULL);
-        hmputs(sites, ((struct site_state){step->site, state.downloads + 1, upload}));
-        if ((state.downloads + 1) % BATCH_PASSES) {
+        uint64_t site = step->site;
+        struct history line = {site, hmgets(lines, site).downloads + 1, hmgets(lines, site).upload};
+        rewrite_note(rewrite, &step, 1, doubt_about(rewrite->script, step, &line, &places));
+        hmputs(lines, line);
+        if (line.downloads % BATCH_PASSES) {
             keep_on_device(rewrite, step);
         } else {
             step->size_bytes *= BATCH_PASSES;
             rewrite_price(rewrite, step);
         }
     }
-    hmfree(sites);
+    hmfree(lines);
+    hmfree(places);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {

@@ -1,6 +1,9 @@
 // A wait that the host has no use for goes, and a device-wide one narrows to the stream in
 // question.
 #include "analyzer/fixes/fix.h"
+#include "analyzer/fixes/hazards.h"
+
+#include <string.h>
 
 // Host memory that a stream's work may still be using.
 struct exposure {
@@ -39,13 +42,14 @@ static bool holds_host_copies(const struct model *model, const struct step *step
 static bool uses_host_memory(const struct model *model, const struct step *step) {
     if (step->action == API_GRAPH_LAUNCH || (step->traits & API_BATCH))
         return holds_host_copies(model, step);
-    return step->action == API_HOST_FUNCTION || step_is_download(step) ||
+    return step->action == API_HOST_FUNCTION ||
            (step_is_upload(step) && step->memory != MEMORY_PAGEABLE);
 }
 
 static void issue(struct pending *pending, const struct model *model, const struct step *step) {
-    if (uses_host_memory(model, step)) {
-        bool download = step_is_download(step) || hmgets(pending->exposures, step->stream).download;
+    bool download = step_is_download(step) || step->writes_host;
+    if (download || uses_host_memory(model, step)) {
+        download |= hmgets(pending->exposures, step->stream).download;
         hmputs(pending->exposures, ((struct exposure){step->stream, step->device, download}));
     }
     if (step->engine == ENGINE_NONE)
@@ -72,10 +76,13 @@ static void drain(struct pending *pending, const struct script *script, const st
     pending->several_streams = false;
 }
 
-static bool wakes_another_thread(const struct script *script, const struct step *wait) {
-    const struct step *after = wait + 1;
-    return after < script->steps + arrlen(script->steps) && after->woken_by != NONE &&
-           after != &script->steps[script->first_steps[after->thread]];
+// Reading a timer before its event has been reached is an error.
+static bool ends_a_timer(const struct rewrite *rewrite, const struct step *wait) {
+    const struct step *steps = rewrite->script->steps;
+    for (uint32_t at = wait->next; at != NONE && steps[at].action == API_OTHER; at = steps[at].next)
+        if (strstr(rewrite->model->sites[steps[at].site].api_name, "EventElapsedTime"))
+            return true;
+    return false;
 }
 
 static const char *doubt_about(const struct rewrite *rewrite, const struct step *wait,
@@ -85,11 +92,12 @@ static const char *doubt_about(const struct rewrite *rewrite, const struct step 
         return "Async work on host memory is under way, and the wait may be what protects it";
     if (rewrite->buffers->host_visible)
         return "the program has mapped or managed memory, which the host may read after the wait";
-    if (wakes_another_thread(rewrite->script, wait))
-        return "another thread goes on after each wait, and may need the result";
+    if (ends_a_timer(rewrite, wait))
+        return "the program reads a timer after each wait, so it has to time fewer passes or read "
+               "its events later";
     if (next && next->engine != ENGINE_NONE && wait->device != NONE && next->device != wait->device)
         return "the next work runs on another GPU, and may need the result";
-    return NULL;
+    return hazard_handoff(rewrite->script, wait);
 }
 
 static struct judgement judge(const struct rewrite *rewrite, struct step *wait,
@@ -140,8 +148,7 @@ static void carry_out(struct rewrite *rewrite, struct judgement judgement) {
         wait->joins_streams = judgement.joins_streams;
         return;
     }
-    if (rewrite->survey)
-        rewrite->survey->sites[wait->site].narrowed_steps += rewrite->weight;
+    rewrite_note_wait(rewrite, wait);
     wait->action = API_WAIT_STREAM;
     wait->stream = judgement.stream;
     wait->changed = true;
@@ -153,10 +160,9 @@ static void apply(struct rewrite *rewrite) {
         judge_thread(rewrite, thread, &judgements);
     FOR_EACH (judgement, judgements)
         if (judgement->outcome == OUTCOME_NEEDED)
-            hmputs(rewrite->seen, ((struct seen){judgement->wait->site}));
+            rewrite_remember(rewrite, judgement->wait->site);
     FOR_EACH (judgement, judgements) {
-        uint64_t site = judgement->wait->site;
-        if (hmgeti(rewrite->seen, site) >= 0)
+        if (rewrite_remembers(rewrite, judgement->wait->site))
             judgement->doubt =
                 "some of the waits at this line collect a download, and have to stay";
         if (judgement->outcome != OUTCOME_NEEDED)
@@ -167,9 +173,9 @@ static void apply(struct rewrite *rewrite) {
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)arena, (void)direction;
-    if (tally.narrowed_steps == 0)
+    if (tally.waiting_steps == 0)
         return "remove the wait";
-    return tally.narrowed_steps >= tally.steps
+    return tally.waiting_steps >= tally.steps
                ? "wait only for the stream with the download, not for the device"
                : "remove the wait; after a download, wait only for that stream";
 }
@@ -187,4 +193,5 @@ const struct fix fix_drop = {
             [DIALECT_OPENACC] = "async on the compute constructs, and one wait after the loop"},
     .condition =
         "the wait is not there for a timer, an error check, or another library such as MPI",
+    .if_allocations_unseen = "the host reads no mapped or managed memory after it",
 };

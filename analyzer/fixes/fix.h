@@ -36,9 +36,10 @@ struct fix {
     // How, in each dialect's words. The driver API and libraries fall back on the runtime's; in any
     // other dialect that has no words, the fix is not offered.
     const char *how[WORDS_COUNT];
-    const char *condition; // what must hold that a trace cannot show, or NULL
-    int least_groups;      // with fewer, setting it up costs more than it saves
-    bool restructures;     // it is much more work than changing a call
+    const char *condition;             // what must hold that a trace cannot show, or NULL
+    const char *if_allocations_unseen; // a further condition for a trace that may lack some
+    int least_groups;                  // with fewer, setting it up costs more than it saves
+    bool restructures;                 // it is much more work than changing a call
 };
 
 #define FIX_DECLARATION(identifier, name) extern const struct fix fix_##name;

@@ -22,21 +22,22 @@ static bool is_capturable(const struct rewrite *rewrite, const struct step *step
            !(in_framework && script_paired_wait(rewrite->script, step));
 }
 
+static bool is_short_kernel(const struct step *step) {
+    return step_is_kernel(step) &&
+           step->cost.device_ns < step->cost.call_ns - step->tracing.call_ns;
+}
+
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
     bool capturable = is_capturable(rewrite, next);
     if (!capturable || arrlen(row) == 0)
         return capturable;
     const struct step *last = arrlast(row);
     bool waited = step_is_copy(last) && script_paired_wait(rewrite->script, last);
-    return next->stream == last->stream && !waited && !step_follows_pause(next) && !next->collects;
-}
-
-// Remembers the value, and says whether it is new.
-static bool is_new(struct rewrite *rewrite, uint64_t key) {
-    if (hmgeti(rewrite->seen, key) >= 0)
-        return false;
-    hmputs(rewrite->seen, ((struct seen){key}));
-    return true;
+    // Short kernels lose nothing by taking turns, so one graph can serve several streams.
+    bool joins =
+        next->stream == last->stream || (next->device == last->device && is_short_kernel(row[0]) &&
+                                         is_short_kernel(last) && is_short_kernel(next));
+    return joins && !waited && !step_follows_pause(next) && !next->collects && next->awaits == NONE;
 }
 
 // A trace has no kernel's arguments, but it has grids, and copies' addresses and sizes.
@@ -51,8 +52,8 @@ static const char *doubt_about(struct rewrite *rewrite, struct step **nodes, siz
         lines = trace_hash(&node->site, sizeof node->site, lines);
         details = trace_hash(facts, sizeof facts, details);
     }
-    bool new_lines = is_new(rewrite, lines);
-    return is_new(rewrite, details) && !new_lines
+    bool new_lines = rewrite_remember(rewrite, lines);
+    return rewrite_remember(rewrite, details) && !new_lines
                ? "grids, addresses or sizes change from pass to pass, and a graph repeats those "
                  "that it captured"
                : NULL;

@@ -18,12 +18,14 @@ static bool continues(const struct rewrite *rewrite, struct step **row, const st
            !(next->traits & (API_ARRAY | API_SYMBOL)) && next->size_bytes <= rewrite->small_bytes;
 }
 
-static const char *doubt_about(const struct rewrite *rewrite, const struct step *download) {
-    bool preset = address_set_meets(rewrite->buffers->filled,
-                                    address_range_of(download->src, download->size_bytes));
-    return preset ? "the result is also cleared or uploaded, so the kernel may add to it across "
-                    "the link"
-                  : NULL;
+static const char *doubt_about(const struct buffers *buffers, const struct step *download) {
+    if (address_set_meets(buffers->filled, step_device_range(download)))
+        return "the result is also cleared or uploaded, so the kernel may add to it across the "
+               "link";
+    struct address_range array = buffers_allocation_at(buffers, download->src);
+    if (array.end - array.start > MOST_BYTES && !address_set_holds(buffers->fetched, array))
+        return "the result is part of a larger array, which the kernels may go on working with";
+    return NULL;
 }
 
 static void make_wait(struct rewrite *rewrite, struct step *step) {
@@ -39,28 +41,33 @@ static void map_row(struct rewrite *rewrite, struct step **row) {
     if (row_bytes > MOST_BYTES)
         return;
     const struct calibration *calibration = rewrite->prices->calibration;
-    bool waited = false;
+    struct step **downloads = NULL;
+    const char *doubt = NULL;
     int64_t size_bytes = 0;
-    for (ptrdiff_t i = 1; i < arrlen(row); i++) {
-        struct step *step = row[i];
-        waited |= step_is_wait(step);
-        if (step_is_wait(step) || !rewrite_takes(rewrite, step, doubt_about(rewrite, step)))
-            continue;
+    FOR_EACH (step, row)
+        if (step_is_download(*step) && rewrite_wants(rewrite, step, 1)) {
+            arrput(downloads, *step);
+            doubt = doubt ? doubt : doubt_about(rewrite->buffers, *step);
+            size_bytes += (*step)->size_bytes;
+        }
+    if (!downloads)
+        return;
+    rewrite_note(rewrite, downloads, arrlenu(downloads), doubt);
+    bool waited = step_is_wait(row[1]);
+    FOR_EACH (download, downloads) {
         bool held_host =
-            step->blocking == BLOCKS_AFTER || script_paired_wait(rewrite->script, step);
-        size_bytes += step->size_bytes;
-        rewrite_remove_copy(rewrite, step);
+            (*download)->blocking == BLOCKS_AFTER || script_paired_wait(rewrite->script, *download);
+        rewrite_remove_copy(rewrite, *download);
         if (held_host && !waited)
-            make_wait(rewrite, step);
+            make_wait(rewrite, *download);
         waited |= held_host;
     }
-    if (!size_bytes)
-        return;
+    arrfree(downloads);
     row[0]->cost.device_ns += (float)fmax(
         calibration_at(calibration, SUBJECT_MAPPED_WRITE, MEASURE_TOTAL, size_bytes) -
             calibration_at(calibration, SUBJECT_DEVICE_WRITE, MEASURE_TOTAL, size_bytes),
         0);
-    row[0]->changed = true;
+    row[0]->changed = row[0]->writes_host = true;
 }
 
 static void apply(struct rewrite *rewrite) {
@@ -70,7 +77,7 @@ static void apply(struct rewrite *rewrite) {
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
     (void)direction;
     return arena_printf(arena, "let the kernel write the %s to host memory",
-                        format_size(llround(tally.size_bytes / tally.steps)).text);
+                        format_size(llround(tally.size_bytes / tally.groups)).text);
 }
 
 const struct fix fix_map = {

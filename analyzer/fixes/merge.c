@@ -1,8 +1,6 @@
 // Copies that are adjacent on both sides become one.
 #include "analyzer/fixes/fix.h"
 
-#include <math.h>
-
 static bool ends_where_starts(const struct rewrite *rewrite, const struct step *lower,
                               const struct step *upper) {
     uint64_t size_bytes = (uint64_t)lower->size_bytes;
@@ -45,13 +43,11 @@ static void merge_row(struct rewrite *rewrite, struct step **row) {
 }
 
 static void apply(struct rewrite *rewrite) {
-    rewrite_rows(rewrite, continues, merge_row);
+    rewrite_copy_rows(rewrite, continues, merge_row);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    return arena_printf(arena, "%s each %s as one copy of %s", rewrite_verb(direction),
-                        format_count(llround(tally.steps / tally.groups)).text,
-                        format_size(tally_row_bytes(tally)).text);
+    return tally_describe_row(arena, tally, direction, "as one copy");
 }
 
 const struct fix fix_merge = {
@@ -63,4 +59,6 @@ const struct fix fix_merge = {
             [DIALECT_CUPY] = "move the whole array, and slice it afterwards",
             [DIALECT_JAX] = "move the whole array, and slice it afterwards",
             [DIALECT_OPENACC] = "name the whole array section in one update or data clause"},
+    .if_allocations_unseen =
+        "the pieces lie in one allocation on each side, which this trace may not show",
 };

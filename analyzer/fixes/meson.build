@@ -8,6 +8,7 @@ analyzer_sources += files(
   'fix.c',
   'flatten.c',
   'graph.c',
+  'hazards.c',
   'hoist.c',
   'map.c',
   'merge.c',
@@ -23,4 +24,5 @@ analyzer_sources += files(
   'rewrite.c',
   'site_links.c',
   'stream.c',
+  'tally.c',
 )

@@ -1,6 +1,7 @@
 // Passes of upload, kernel and download take turns on several streams, so that their stages
 // overlap.
 #include "analyzer/fixes/fix.h"
+#include "analyzer/fixes/hazards.h"
 
 // One for each stage: with fewer, a stage would wait for a buffer.
 enum { STREAMS = 3 };
@@ -15,12 +16,26 @@ static enum stage stage_of(const struct step *step) {
     return step_is_download(step) ? STAGE_DOWNLOAD : STAGE_COMPUTE;
 }
 
-// A row is all of a thread's work that follows on one stream, with its waits.
+// Whether the row ends with the thread's having waited for its last work.
+static bool has_drained(const struct script *script, struct step **row) {
+    const struct step *last = arrlast(row);
+    if (!step_is_wait(last))
+        return last->blocking == BLOCKS_AFTER ||
+               (step_is_copy(last) && script_paired_wait(script, last));
+    const struct step *work = row[arrlen(row) - 2];
+    return last->action == API_WAIT_DEVICE ? last->device == work->device
+                                           : last->stream == work->stream;
+}
+
+// A row is all of a thread's work that runs in turn, with its waits: on one stream, or on another
+// stream or GPU once the one before has drained.
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
-    (void)rewrite;
-    if (arrlen(row) == 0)
-        return next->engine != ENGINE_NONE;
-    return step_is_wait(next) || (next->engine != ENGINE_NONE && next->stream == row[0]->stream);
+    if (arrlen(row) == 0 || next->engine == ENGINE_NONE)
+        return arrlen(row) == 0 ? next->engine != ENGINE_NONE : step_is_wait(next);
+    struct step **last = &arrlast(row);
+    while ((*last)->engine == ENGINE_NONE)
+        last--;
+    return next->stream == (*last)->stream || has_drained(rewrite->script, row);
 }
 
 struct pass {
@@ -48,22 +63,18 @@ static struct pass *find_passes(const struct rewrite *rewrite, struct step **row
     return passes;
 }
 
-static const struct step *last_work(struct step **row, struct pass pass) {
-    size_t at = pass.end - 1;
-    while (row[at]->engine == ENGINE_NONE)
-        at--;
-    return row[at];
-}
-
+// Each upload is held against the last downloads of the pass before.
 static const char *doubt_about(const struct rewrite *rewrite, struct step **row,
                                struct pass earlier, struct pass pass) {
-    const struct step *download = last_work(row, earlier);
+    enum { LAST_STEPS = 16 };
     const char *doubt = NULL;
-    // Each upload is compared with the one in the same place a pass before.
-    for (size_t i = pass.first, j = earlier.first; i < pass.end && !doubt; i++, j++) {
-        bool has_twin = j < earlier.end && step_is_upload(row[j]);
-        if (step_is_download(download) && step_is_upload(row[i]))
-            doubt = rewrite_feedback_doubt(rewrite, download, row[i], has_twin ? row[j] : NULL);
+    for (size_t at = earlier.end; at-- > earlier.first && earlier.end - at <= LAST_STEPS;) {
+        for (size_t i = pass.first, j = earlier.first;
+             i < pass.end && step_is_download(row[at]) && !doubt; i++, j++) {
+            const struct step *twin = j < earlier.end && step_is_upload(row[j]) ? row[j] : NULL;
+            if (step_is_upload(row[i]))
+                doubt = hazard_feedback(rewrite->script, row[at], row[i], twin);
+        }
     }
     return doubt;
 }
@@ -74,6 +85,7 @@ static void move_pass(struct rewrite *rewrite, struct step **row, struct pass pa
         struct step *step = row[i];
         struct step *wait = step_is_copy(step) ? script_paired_wait(rewrite->script, step) : NULL;
         step->stream = stream;
+        step->awaits = NONE;
         step->changed = true;
         // Kernels of different passes are not counted on to run side by side.
         step->share = 1;
@@ -110,11 +122,11 @@ static void overlap_row(struct rewrite *rewrite, struct step **row) {
             if (can_overlap(*pass))
                 rewrite_note(rewrite, row + pass->first, pass->end - pass->first,
                              pass > passes ? doubt_about(rewrite, row, pass[-1], *pass) : NULL);
-        uint32_t streams[STREAMS];
+        uint32_t first_stream = (uint32_t)arrlen(rewrite->script->streams);
         for (int i = 0; i < STREAMS; i++)
-            streams[i] = script_add_stream(rewrite->script);
+            script_add_stream(rewrite->script);
         FOR_EACH (pass, passes)
-            move_pass(rewrite, row, *pass, streams[(pass - passes) % STREAMS]);
+            move_pass(rewrite, row, *pass, first_stream + (uint32_t)(pass - passes) % STREAMS);
     }
     arrfree(passes);
 }

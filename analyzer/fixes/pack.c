@@ -1,16 +1,16 @@
 // Small copies of separate arrays are gathered in one buffer, which is copied once.
 #include "analyzer/fixes/fix.h"
 
-#include <math.h>
-
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
     if (!(step_is_upload(next) || step_is_download(next)) || next->strided ||
         (next->traits & (API_SYMBOL | API_ARRAY)) || next->size_bytes > rewrite->small_bytes)
         return false;
     if (arrlen(row) == 0)
         return true;
-    // The same destination again is the next pass, not another array.
-    bool again = next->dst && (next->dst == row[0]->dst || next->dst == arrlast(row)->dst);
+    // The same place on the device again is the next pass, not another array.
+    uint64_t place = step_device_range(next).start;
+    bool again = place && (place == step_device_range(row[0]).start ||
+                           place == step_device_range(arrlast(row)).start);
     return next->stream == row[0]->stream && next->direction == row[0]->direction &&
            !step_follows_pause(next) && !again;
 }
@@ -24,13 +24,11 @@ static void pack_row(struct rewrite *rewrite, struct step **row) {
 }
 
 static void apply(struct rewrite *rewrite) {
-    rewrite_rows(rewrite, continues, pack_row);
+    rewrite_copy_rows(rewrite, continues, pack_row);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    return arena_printf(arena, "%s each %s in one buffer of %s", rewrite_verb(direction),
-                        format_count(llround(tally.steps / tally.groups)).text,
-                        format_size(tally_row_bytes(tally)).text);
+    return tally_describe_row(arena, tally, direction, "in one buffer");
 }
 
 const struct fix fix_pack = {
@@ -43,5 +41,5 @@ const struct fix fix_pack = {
             [DIALECT_JAX] = "concatenate the arrays, and move the result",
             [DIALECT_OPENACC] =
                 "keep the arrays in a data region around the loop, or make them one array"},
-    .condition = "the arrays can share one allocation on the device",
+    .condition = "the pieces can lie next to each other on the device",
 };

@@ -42,12 +42,26 @@ static void lengthen_launch(const struct calibration *calibration, struct step *
 }
 
 // What is copied back later is there for the kernel to write, as a counter or a flag is.
-static bool can_be_parameter(const struct rewrite *rewrite, struct step *upload) {
+static bool can_be_parameter(struct rewrite *rewrite, struct step *upload) {
     return step_is_upload(upload) && !upload->strided && !(upload->traits & API_ARRAY) &&
            !site_in_library(&rewrite->model->sites[upload->site]) &&
-           !address_set_meets(rewrite->buffers->fetched,
-                              address_range_of(upload->dst, upload->size_bytes)) &&
-           rewrite_wants(rewrite, &upload, 1);
+           !address_set_meets(rewrite->buffers->fetched, step_device_range(upload)) &&
+           rewrite_wants(rewrite, &upload, 1) && !rewrite_remembers(rewrite, upload->site);
+}
+
+// A line's uploads all become parameters or none does, so a line that finds no room is remembered.
+static void fit_row(struct rewrite *rewrite, struct step **row) {
+    if (!step_is_kernel(arrlast(row)))
+        return;
+    int64_t left_bytes = room_bytes(rewrite->model, arrlast(row));
+    FOR_EACH (step, row) {
+        if (!can_be_parameter(rewrite, *step))
+            continue;
+        if ((*step)->size_bytes <= left_bytes)
+            left_bytes -= (*step)->size_bytes;
+        else
+            rewrite_remember(rewrite, (*step)->site);
+    }
 }
 
 static void pass_row(struct rewrite *rewrite, struct step **row) {
@@ -57,8 +71,7 @@ static void pass_row(struct rewrite *rewrite, struct step **row) {
     struct step **uploads = NULL;
     int64_t size_bytes = 0;
     FOR_EACH (step, row)
-        if (can_be_parameter(rewrite, *step) &&
-            size_bytes + (*step)->size_bytes <= room_bytes(rewrite->model, kernel)) {
+        if (can_be_parameter(rewrite, *step)) {
             size_bytes += (*step)->size_bytes;
             arrput(uploads, *step);
         }
@@ -72,6 +85,7 @@ static void pass_row(struct rewrite *rewrite, struct step **row) {
 }
 
 static void apply(struct rewrite *rewrite) {
+    rewrite_rows(rewrite, continues, fit_row);
     rewrite_rows(rewrite, continues, pass_row);
 }
 

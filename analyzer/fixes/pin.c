@@ -1,5 +1,6 @@
 // Pageable buffers are pinned, once each, so that their copies are no longer staged.
 #include "analyzer/fixes/fix.h"
+#include "analyzer/fixes/hazards.h"
 
 #include <math.h>
 
@@ -14,13 +15,13 @@ static double pinning_ns(const struct rewrite *rewrite) {
 static void apply(struct rewrite *rewrite) {
     if (rewrite->once_ns == 0)
         rewrite->once_ns = pinning_ns(rewrite);
+    struct step **copies = NULL;
     FOR_EACH_STEP (copy, rewrite->script) {
         if (!(step_is_upload(copy) || step_is_download(copy)) || copy->memory != MEMORY_PAGEABLE)
             continue;
         // Pinning a buffer changes its copies at other lines too.
-        struct address_range host =
-            address_range_of(step_is_upload(copy) ? copy->src : copy->dst, copy->size_bytes);
-        if (!rewrite_wants(rewrite, &copy, 1) && !address_set_holds(rewrite->pinned, host))
+        if (!rewrite_wants(rewrite, &copy, 1) &&
+            !address_set_holds(rewrite->pinned, step_host_range(copy)))
             continue;
         rewrite_note(rewrite, &copy, 1, NULL);
         float strided_ns = copy->strided ? copy->cost.device_ns : 0;
@@ -30,12 +31,18 @@ static void apply(struct rewrite *rewrite) {
         copy->cost.device_ns = fmaxf(
             copy->cost.device_ns,
             fminf(strided_ns, copy->cost.device_ns + (float)rewrite_stride_ns(rewrite, copy)));
+        arrput(copies, copy);
     }
+    FOR_EACH (copy, copies)
+        hazard_guard_buffer(rewrite, *copy);
+    arrfree(copies);
 }
 
 static const char *describe(struct arena *arena, struct tally tally, enum direction direction) {
-    (void)arena, (void)tally, (void)direction;
-    return "pin the host memory, once";
+    (void)arena, (void)direction;
+    return tally.waiting_steps > 0 ? "pin the host memory, once, and wait for each Async copy "
+                                     "before using its buffer again"
+                                   : "pin the host memory, once";
 }
 
 const struct fix fix_pin = {

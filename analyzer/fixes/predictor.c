@@ -273,8 +273,9 @@ struct tally survey_total(const struct survey *survey, const struct model *model
             continue;
         total.steps += tally->steps;
         total.groups += tally->groups;
+        total.squares += tally->squares;
         total.size_bytes += tally->size_bytes;
-        total.narrowed_steps += tally->narrowed_steps;
+        total.waiting_steps += tally->waiting_steps;
         total.doubted_steps += tally->doubted_steps;
         total.doubt = tally->doubt ? tally->doubt : total.doubt;
     }

@@ -21,12 +21,6 @@ static bool is_hashed_upload(const struct model *model, uint32_t index) {
            shape_of_call(model, call)->direction == DIRECTION_H2D;
 }
 
-static int by_address(const void *a, const void *b) {
-    const struct address_range *x = a;
-    const struct address_range *y = b;
-    return x->start != y->start ? COMPARE(x->start, y->start) : COMPARE(x->end, y->end);
-}
-
 // Marks the uploads that repeat, and returns the targets that have enough of them, in order.
 static struct target *find_targets(const struct model *model, bool *repeats) {
     struct target *all = NULL;
@@ -51,7 +45,7 @@ static struct target *find_targets(const struct model *model, bool *repeats) {
         if (all[i].repeats && all[i].repeats >= LEAST_REPEATED_SHARE * (all[i].uploads - 1))
             arrput(targets, all[i]);
     hmfree(all);
-    SORT(targets, by_address);
+    SORT(targets, address_ranges_in_order);
     uint64_t reach = 0;
     FOR_EACH (target, targets)
         target->reach = reach = target->key.end > reach ? target->key.end : reach;
@@ -65,7 +59,7 @@ static void rule_out(struct target *targets, struct address_range range, uint32_
     size_t low = PARTITION_POINT(at, arrlenu(targets), targets[at].reach <= range.start);
     for (struct target *target = targets + low;
          target < targets + arrlen(targets) && target->key.start < range.end; target++) {
-        bool own = touch == TOUCH_UPLOAD && by_address(&target->key, &range) == 0;
+        bool own = touch == TOUCH_UPLOAD && address_ranges_in_order(&target->key, &range) == 0;
         bool meanwhile =
             call > target->first_call && (touch == TOUCH_READ || call < target->last_call);
         target->ruled_out |= !own && meanwhile && address_ranges_overlap(target->key, range);
@@ -109,9 +103,9 @@ bool *repeats_find(const struct model *model) {
         if (!repeats[i])
             continue;
         struct address_range range = address_range_of_side(model, &model->calls[i], true);
-        const struct target *target =
-            targets ? bsearch(&range, targets, arrlenu(targets), sizeof *targets, by_address)
-                    : NULL;
+        const struct target *target = targets ? bsearch(&range, targets, arrlenu(targets),
+                                                        sizeof *targets, address_ranges_in_order)
+                                              : NULL;
         // A lost record could be the very write that matters.
         repeats[i] = target && !target->ruled_out && !model->dropped_records;
     }

@@ -5,21 +5,10 @@
 #include <math.h>
 
 enum {
-    // No processor reads memory faster, so in less time the host has not looked at a download.
-    HOST_BYTES_PER_NS = 100,
-    // Below this, that time is too short to tell anything.
-    TELLING_BYTES = 1 << 20,
-    // A number or two, such as a loss, does not make an upload a thousand times its size.
-    SCALAR_BYTES = 16,
-    SCALAR_TO_UPLOAD = 1000,
     WIDEST_TIMED_ROW_BYTES = 4096,
     // Up to here, a pageable copy costs more for its call than for its staging.
     FIXED_COST_BYTES = 65536,
 };
-
-int64_t tally_row_bytes(struct tally tally) {
-    return llround(round(tally.steps / tally.groups) * tally.size_bytes / tally.steps);
-}
 
 bool rewrite_wants(const struct rewrite *rewrite, struct step *const *steps, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -28,15 +17,17 @@ bool rewrite_wants(const struct rewrite *rewrite, struct step *const *steps, siz
     return false;
 }
 
-void rewrite_note(struct rewrite *rewrite, struct step *const *steps, size_t count,
-                  const char *doubt) {
+// `length` is that of the whole group, of which the script may hold only a part.
+static void note_part(struct rewrite *rewrite, struct step *const *steps, size_t count,
+                      double length, const char *doubt) {
     struct survey *survey = rewrite->survey;
     if (!survey)
         return;
     for (size_t i = 0; i < count; i++) {
         struct tally *tally = &survey->sites[steps[i]->site];
         tally->steps += rewrite->weight;
-        tally->groups += rewrite->weight / (double)count;
+        tally->groups += rewrite->weight / length;
+        tally->squares += rewrite->weight * length;
         tally->size_bytes += rewrite->weight * (double)steps[i]->size_bytes;
         if (doubt) {
             tally->doubted_steps += rewrite->weight;
@@ -46,10 +37,31 @@ void rewrite_note(struct rewrite *rewrite, struct step *const *steps, size_t cou
     }
 }
 
+void rewrite_note(struct rewrite *rewrite, struct step *const *steps, size_t count,
+                  const char *doubt) {
+    note_part(rewrite, steps, count, (double)count, doubt);
+}
+
 bool rewrite_takes(struct rewrite *rewrite, struct step *step, const char *doubt) {
     if (!rewrite_wants(rewrite, &step, 1))
         return false;
     rewrite_note(rewrite, &step, 1, doubt);
+    return true;
+}
+
+void rewrite_note_wait(struct rewrite *rewrite, const struct step *step) {
+    if (rewrite->survey)
+        rewrite->survey->sites[step->site].waiting_steps += rewrite->weight;
+}
+
+bool rewrite_remembers(struct rewrite *rewrite, uint64_t key) {
+    return hmgeti(rewrite->seen, key) >= 0;
+}
+
+bool rewrite_remember(struct rewrite *rewrite, uint64_t key) {
+    if (rewrite_remembers(rewrite, key))
+        return false;
+    hmputs(rewrite->seen, ((struct seen){key}));
     return true;
 }
 
@@ -69,15 +81,31 @@ struct step *rewrite_next(const struct rewrite *rewrite, const struct step *step
     return script_next(rewrite->script, wait ? wait : step);
 }
 
-void rewrite_rows(struct rewrite *rewrite,
-                  bool (*continues)(const struct rewrite *, struct step **row,
-                                    const struct step *next),
-                  void (*visit)(struct rewrite *, struct step **row)) {
+// A wait right after a copy, as a helper that checks for errors makes, if it is only for the copy.
+static struct step *own_wait(const struct script *script, const struct step *copy) {
+    struct step *wait = step_is_copy(copy) ? script_next(script, copy) : NULL;
+    if (!wait || wait->host_ns >= PAIRED_WAIT_NS)
+        return NULL;
+    // A download may need what another stream computes, unless it waits for that by itself.
+    bool ordered = !step_is_download(copy) || script->streams[copy->stream].legacy;
+    bool own = wait->action == API_WAIT_STREAM ? wait->stream == copy->stream
+                                               : wait->action == API_WAIT_DEVICE && ordered;
+    return own ? wait : NULL;
+}
+
+static struct step *next_copy(const struct rewrite *rewrite, const struct step *copy) {
+    const struct step *wait = own_wait(rewrite->script, copy);
+    struct step *next = wait ? script_next(rewrite->script, wait) : NULL;
+    return next && own_wait(rewrite->script, next) ? next : rewrite_next(rewrite, copy);
+}
+
+static void walk_rows(struct rewrite *rewrite, row_continues continues, row_visitor visit,
+                      struct step *(*next)(const struct rewrite *, const struct step *)) {
     struct step **row = NULL;
     for (uint32_t thread = 0; thread < arrlenu(rewrite->script->first_steps); thread++) {
         struct step *step = script_first(rewrite->script, thread);
         while (step) {
-            for (; step && continues(rewrite, row, step); step = rewrite_next(rewrite, step))
+            for (; step && continues(rewrite, row, step); step = next(rewrite, step))
                 arrput(row, step);
             if (arrlen(row) == 0) {
                 step = script_next(rewrite->script, step);
@@ -91,45 +119,37 @@ void rewrite_rows(struct rewrite *rewrite,
     arrfree(row);
 }
 
+void rewrite_rows(struct rewrite *rewrite, row_continues continues, row_visitor visit) {
+    walk_rows(rewrite, continues, visit, rewrite_next);
+}
+
+void rewrite_copy_rows(struct rewrite *rewrite, row_continues continues, row_visitor visit) {
+    walk_rows(rewrite, continues, visit, next_copy);
+}
+
+static double whole_row_length(const struct script *script, struct step **row) {
+    return (double)arrlen(row) + (row[0] == script->steps ? script->row_before : 0) +
+           (arrlast(row) == &arrlast(script->steps) ? script->row_after : 0);
+}
+
 // Uploads go when the last of them is ready, and downloads come when the first is wanted.
 struct step *rewrite_as_one_copy(struct rewrite *rewrite, struct step **row) {
-    rewrite_note(rewrite, row, arrlenu(row), NULL);
+    note_part(rewrite, row, arrlenu(row), whole_row_length(rewrite->script, row), NULL);
     struct step *kept = row[0]->direction == DIRECTION_D2H ? row[0] : arrlast(row);
-    struct step *wait = script_paired_wait(rewrite->script, arrlast(row));
-    bool must_wait = wait && !script_paired_wait(rewrite->script, kept);
+    bool kept_waits = own_wait(rewrite->script, kept);
     FOR_EACH (copy, row) {
         if (*copy == kept)
             continue;
         kept->size_bytes += (*copy)->size_bytes;
         kept->dst = (*copy)->dst < kept->dst ? (*copy)->dst : kept->dst;
         kept->src = (*copy)->src < kept->src ? (*copy)->src : kept->src;
-        if (must_wait && *copy == arrlast(row))
-            step_remove(*copy);
-        else
-            rewrite_remove_copy(rewrite, *copy);
+        struct step *wait = own_wait(rewrite->script, *copy);
+        if (wait && (kept_waits || *copy != arrlast(row)))
+            step_remove(wait);
+        step_remove(*copy);
     }
     rewrite_price(rewrite, kept);
     return kept;
-}
-
-const char *rewrite_feedback_doubt(const struct rewrite *rewrite, const struct step *download,
-                                   const struct step *upload, const struct step *earlier) {
-    struct address_range result = address_range_of(download->dst, download->size_bytes);
-    if (upload->src &&
-        address_ranges_overlap(result, address_range_of(upload->src, upload->size_bytes)))
-        return "each upload sends what the download before it brought";
-    if (earlier && earlier->src != upload->src)
-        return NULL;
-    if (download->size_bytes <= SCALAR_BYTES &&
-        upload->size_bytes >= SCALAR_TO_UPLOAD * download->size_bytes)
-        return NULL;
-    const struct call *calls = rewrite->model->calls;
-    int64_t pause_ns = calls[upload->call].start_ns - calls[upload->call].recorder_ns -
-                       calls[download->call].end_ns;
-    if (download->size_bytes >= TELLING_BYTES &&
-        pause_ns < download->size_bytes / HOST_BYTES_PER_NS)
-        return NULL;
-    return "an upload follows each download, so the host may need the result first";
 }
 
 double rewrite_stride_ns(const struct rewrite *rewrite, const struct step *copy) {
@@ -168,10 +188,4 @@ void rewrite_make_async(struct rewrite *rewrite, struct step *copy) {
     rewrite_price(rewrite, copy);
     if (copy->memory != MEMORY_PAGEABLE)
         copy->cost.device_ns = before.cost.device_ns;
-}
-
-const char *rewrite_verb(enum direction direction) {
-    if (direction == DIRECTION_H2D)
-        return "send";
-    return direction == DIRECTION_D2H ? "fetch" : "move";
 }

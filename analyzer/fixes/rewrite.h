@@ -2,23 +2,8 @@
 #pragma once
 
 #include "analyzer/fixes/buffers.h"
+#include "analyzer/fixes/tally.h"
 #include "analyzer/replay/price.h"
-
-// What a fix rewrote, counted over the window. A group is the calls that become one, or one pass.
-struct tally {
-    double steps, groups, size_bytes;
-    double narrowed_steps; // waits that stay, for one stream
-    double doubted_steps;
-    const char *doubt; // what the trace says against the fix
-};
-
-// The doubt, if it holds for most of the steps; else NULL.
-static inline const char *tally_doubt(struct tally tally) {
-    return tally.doubted_steps > tally.steps / 2 ? tally.doubt : NULL;
-}
-
-// The bytes of a whole group: the mean would count those that the window's edge has cut.
-int64_t tally_row_bytes(struct tally tally);
 
 // A tally for each site, with the sites that were rewritten together.
 struct survey {
@@ -38,7 +23,7 @@ struct rewrite {
     double weight;         // of the script in the survey
     struct seen {
         uint64_t key;
-    } * seen;       // an stb_ds set in which a fix can remember earlier scripts
+    } * seen;       // see rewrite_remember
     double once_ns; // a cost that the fixed program pays once, for the fix to raise
 };
 
@@ -52,6 +37,17 @@ static inline bool step_follows_pause(const struct step *step) {
     return step->slept || step->woken_by != NONE;
 }
 
+// The host's side of an upload or a download, and the device's.
+static inline struct address_range step_host_range(const struct step *copy) {
+    return address_range_of(copy->direction == DIRECTION_D2H ? copy->dst : copy->src,
+                            copy->size_bytes);
+}
+
+static inline struct address_range step_device_range(const struct step *copy) {
+    return address_range_of(copy->direction == DIRECTION_D2H ? copy->src : copy->dst,
+                            copy->size_bytes);
+}
+
 // A group of steps is rewritten if any of them is at a chosen site.
 bool rewrite_wants(const struct rewrite *rewrite, struct step *const *steps, size_t count);
 
@@ -61,6 +57,12 @@ void rewrite_note(struct rewrite *rewrite, struct step *const *steps, size_t cou
 
 // Both of the above for one step: whether to rewrite it.
 bool rewrite_takes(struct rewrite *rewrite, struct step *step, const char *doubt);
+
+void rewrite_note_wait(struct rewrite *rewrite, const struct step *step);
+
+// A set that lasts from script to script. The first says whether the key is new to it.
+bool rewrite_remember(struct rewrite *rewrite, uint64_t key);
+bool rewrite_remembers(struct rewrite *rewrite, uint64_t key);
 
 void rewrite_price(struct rewrite *rewrite, struct step *step);
 
@@ -76,26 +78,21 @@ struct step *rewrite_next(const struct rewrite *rewrite, const struct step *step
         for (struct step *item = script_first(script, thread_); item;                              \
              (item) = script_next(script, item))
 
+typedef bool (*row_continues)(const struct rewrite *, struct step **row, const struct step *next);
+typedef void (*row_visitor)(struct rewrite *, struct step **row);
+
 // Calls `visit` for each row of steps, on one thread, in which each `continues` those before it.
 // With an empty row, `continues` says whether a step can start one. Paired waits are passed over.
-void rewrite_rows(struct rewrite *rewrite,
-                  bool (*continues)(const struct rewrite *, struct step **row,
-                                    const struct step *next),
-                  void (*visit)(struct rewrite *, struct step **row));
+void rewrite_rows(struct rewrite *rewrite, row_continues continues, row_visitor visit);
+
+// The same for rows of copies, which also run on where each copy has a wait of its own after it.
+void rewrite_copy_rows(struct rewrite *rewrite, row_continues continues, row_visitor visit);
 
 // Makes a row of copies in one direction into one copy, and returns it.
 struct step *rewrite_as_one_copy(struct rewrite *rewrite, struct step **row);
-
-// Why the upload after a download may depend on it, or NULL if the trace suggests that it does
-// not. `earlier` is the upload that the same line made a pass before, or NULL.
-const char *rewrite_feedback_doubt(const struct rewrite *rewrite, const struct step *download,
-                                   const struct step *upload, const struct step *earlier);
 
 // What the calibration says that this copy's rows add. Without the rows' width, nothing.
 double rewrite_stride_ns(const struct rewrite *rewrite, const struct step *copy);
 
 // Turns a copy into its Async form, with the time on the device that was traced where that holds.
 void rewrite_make_async(struct rewrite *rewrite, struct step *copy);
-
-// "send", "fetch" or "move".
-const char *rewrite_verb(enum direction direction);

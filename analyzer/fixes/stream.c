@@ -2,6 +2,9 @@
 // memset joins the kernel that it serves, since that order must stay.
 #include "analyzer/fixes/fix.h"
 
+// Fewer kernels that join the streams are set-up, and no part of the loop.
+enum { LEAST_JOINS = 3 };
+
 static bool has_blocking_streams(const struct script *script) {
     FOR_EACH (step, script->steps)
         if (step->engine != ENGINE_NONE && !script->streams[step->stream].legacy &&
@@ -22,6 +25,7 @@ struct mover {
     struct script *script;
     uint32_t own_streams; // the first device's new stream, which the others' follow
     struct step **moved;
+    int joining_kernels; // that came after work on several streams
 };
 
 // To the neighbour's stream if that can be, and else to the new one.
@@ -47,6 +51,7 @@ static void move_outputs(struct mover *mover, struct step **work) {
             several_streams |= stream != NONE && stream != step->stream;
             stream = step->stream;
         } else if (!step_is_download(step)) {
+            mover->joining_kernels += several_streams && !is_input(step);
             several_streams = false;
             stream = NONE;
             if (!is_input(step))
@@ -59,13 +64,26 @@ static void move_outputs(struct mover *mover, struct step **work) {
     }
 }
 
+// An input before work on several streams may be read by any of them, and so it stays.
 static void move_inputs(struct mover *mover, struct step **work) {
-    for (ptrdiff_t i = arrlen(work) - 1; i >= 0; i--)
-        if (on_legacy(mover->script, work[i]) && is_input(work[i]))
-            move(mover, work[i], i + 1 < arrlen(work) ? work[i + 1] : NULL);
+    uint32_t stream = NONE; // of the work up to the next input
+    bool several_streams = false;
+    bool after_input = false;
+    for (ptrdiff_t i = arrlen(work) - 1; i >= 0; i--) {
+        struct step *step = work[i];
+        bool input = on_legacy(mover->script, step) && is_input(step);
+        if (input && !several_streams)
+            move(mover, step, i + 1 < arrlen(work) ? work[i + 1] : NULL);
+        if (!input && step->stream < mover->own_streams) {
+            several_streams =
+                !after_input && (several_streams || (stream != NONE && stream != step->stream));
+            stream = step->stream;
+        }
+        after_input = input || (after_input && step->stream >= mover->own_streams);
+    }
 }
 
-// It all moves or none does: its own order has to be kept.
+// It moves as a whole, since its own order has to be kept.
 static bool is_wanted(const struct rewrite *rewrite) {
     FOR_EACH (step, rewrite->script->steps)
         if (step->engine != ENGINE_NONE && on_legacy(rewrite->script, step) &&
@@ -91,8 +109,10 @@ static void apply(struct rewrite *rewrite) {
         move_inputs(&mover, work);
         arrfree(work);
     }
-    rewrite_note(rewrite, mover.moved, arrlenu(mover.moved), NULL);
-
+    rewrite_note(rewrite, mover.moved, arrlenu(mover.moved),
+                 mover.joining_kernels >= LEAST_JOINS
+                     ? "it follows work on several streams, and may rely on waiting for them all"
+                     : NULL);
     arrfree(mover.moved);
 }
 

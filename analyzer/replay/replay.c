@@ -17,7 +17,7 @@ struct run {
     struct order order;
     struct thread_state *threads;
     struct calendar (*engines)[ENGINE_COUNT]; // for each device
-    double *returns_ns;                       // beside the steps
+    struct step_times *times;                 // beside the steps
 };
 
 static double most(double a, double b) {
@@ -86,9 +86,11 @@ static double call_start_ns(const struct run *run, const struct step *step) {
     double start_ns = thread->now_ns;
     if (step->after_sleep)
         start_ns = most(start_ns, thread->work_end_ns);
+    if (step->awaits != NONE)
+        start_ns = most(start_ns, run->times[step->awaits].op_end_ns + WAKE_NS);
     start_ns += step->host_ns;
     if (step->woken_by != NONE)
-        start_ns = most(start_ns, run->returns_ns[step->woken_by] + step->wake_ns);
+        start_ns = most(start_ns, run->times[step->woken_by].end_ns + step->wake_ns);
     if (step->collects)
         start_ns = most(start_ns, thread->download_end_ns + WAKE_NS);
     return start_ns + (run->scenario.tracing > 0 ? 0 : step->recorder_ns);
@@ -139,16 +141,13 @@ double replay(const struct model *model, const struct script *script, struct sce
         .scenario = scenario,
         .threads = memory_zeroed(arrlenu(script->first_steps), sizeof *run.threads),
         .engines = memory_zeroed(device_count, sizeof *run.engines),
-        .returns_ns = memory_zeroed(arrlenu(script->steps), sizeof *run.returns_ns),
+        .times = times ? times : memory_resize(NULL, arrlenu(script->steps) * sizeof *times),
     };
     order_start(&run.order, script, device_count);
     for (ptrdiff_t i = 0; i < arrlen(script->steps); i++) {
         const struct step *step = &script->steps[i];
-        struct step_times taken = run_step(&run, step);
-        advance_thread(&run.threads[step->thread], step, taken);
-        run.returns_ns[i] = taken.end_ns;
-        if (times)
-            times[i] = taken;
+        run.times[i] = run_step(&run, step);
+        advance_thread(&run.threads[step->thread], step, run.times[i]);
     }
     // A thread that only watches, such as a monitor, does not keep the program running.
     double end_ns = 0;
@@ -162,6 +161,7 @@ double replay(const struct model *model, const struct script *script, struct sce
     order_release(&run.order);
     free(run.threads);
     free(run.engines);
-    free(run.returns_ns);
+    if (!times)
+        free(run.times);
     return end_ns;
 }

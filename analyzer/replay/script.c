@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-// A framework's wait follows its copy within a few microseconds. After more host time than this,
-// the program had something to do in between.
-enum { PAIRED_WAIT_NS = 20000 };
-
 #define COPY_ARRAY(to, from)                                                                       \
     do {                                                                                           \
         arrsetlen(to, arrlenu(from));                                                              \
@@ -18,6 +14,8 @@ void script_copy(struct script *copy, const struct script *script) {
     COPY_ARRAY(copy->streams, script->streams);
     COPY_ARRAY(copy->first_steps, script->first_steps);
     copy->speed = script->speed;
+    copy->row_before = script->row_before;
+    copy->row_after = script->row_after;
 }
 
 void script_release(struct script *script) {

@@ -33,6 +33,7 @@ struct step {
     uint32_t next;           // the same thread's next step, or NONE
     uint32_t event;          // the step that recorded the event that this one waits for, or NONE
     uint32_t woken_by;       // another thread's step that this thread was waiting for, or NONE
+    uint32_t awaits;         // a copy that has to end before the host code ahead of this, or NONE
 
     enum api_action action; // API_TRIVIAL once a fix has removed the call
     enum engine engine;
@@ -57,6 +58,7 @@ struct step {
     bool slept;         // the thread was off the CPU for most of its time before the call
     bool after_sleep;   // it had drained the GPU before that, and still will
     bool collects;      // waits for the thread's downloads before the call
+    bool writes_host;   // a fix has made it deliver a result to host memory, as a download does
     bool joins_streams; // later work on the device waits for all earlier work
     bool priced;        // `cost` comes from the calibration
     bool changed;
@@ -70,7 +72,9 @@ struct script {
     struct step *steps; // in the order of the trace
     struct script_stream *streams;
     uint32_t *first_steps; // of each thread
-    double speed;          // multiplies the host's part of new calls' costs
+    // The copies just before and just after the script that continue its first and its last ones.
+    uint32_t row_before, row_after;
+    double speed; // multiplies the host's part of new calls' costs
 };
 
 void script_copy(struct script *copy, const struct script *script);
@@ -83,6 +87,10 @@ uint32_t script_add_stream(struct script *script);
 // fix has removed, nor a query or such. NULL at the end.
 struct step *script_first(const struct script *script, uint32_t thread);
 struct step *script_next(const struct script *script, const struct step *step);
+
+// A framework's wait follows its copy within a few microseconds. After more host time than this,
+// the program had something to do in between.
+enum { PAIRED_WAIT_NS = 20000 };
 
 // The wait that makes an Async copy a blocking one, as frameworks do it; else NULL.
 struct step *script_paired_wait(const struct script *script, const struct step *copy);

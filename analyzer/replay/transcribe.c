@@ -90,6 +90,7 @@ static struct step describe(struct scribe *scribe, uint32_t index) {
         .next = NONE,
         .event = NONE,
         .woken_by = NONE,
+        .awaits = NONE,
         .action = shape->api->action,
         .traits = shape->api->traits,
         .size_bytes = call->size_bytes,
@@ -171,6 +172,18 @@ static void set_host_time(struct scribe *scribe, const struct step *previous, st
     step->slept = step->after_sleep = off_cpu_ns > pause_ns / 2;
 }
 
+// How many copies beyond `edge`, going by `step`, keep the line and the stride that it has.
+static uint32_t row_beyond(const struct model *model, const struct call *edge, ptrdiff_t step) {
+    const struct call *end = step > 0 ? &arrlast(model->calls) : model->calls;
+    const struct call *call = edge;
+    while (call != end && shape_of_call(model, call)->api->action == API_COPY &&
+           call[-step].shape == call->shape && call[step].shape == call->shape &&
+           call[step].dst - call->dst == call->dst - call[-step].dst &&
+           call[step].src - call->src == call->src - call[-step].src)
+        call += step;
+    return (uint32_t)((call - edge) * step);
+}
+
 void transcribe(struct script *script, const struct model *model,
                 const struct calibration *calibration, struct call_run calls) {
     *script = (struct script){.speed = 1};
@@ -189,6 +202,10 @@ void transcribe(struct script *script, const struct model *model,
         if (previous)
             previous->next = *last;
         arrput(script->steps, step);
+    }
+    if (calls.end - calls.first > 1) {
+        script->row_before = row_beyond(model, &model->calls[calls.first], -1);
+        script->row_after = row_beyond(model, &model->calls[calls.end - 1], 1);
     }
     hmfree(scribe.threads);
     hmfree(scribe.streams);

@@ -18,21 +18,26 @@ static void examine(struct review *review, struct finding *finding) {
     finding->title =
         arena_printf(review->arena, "%s %s", format_count(allocations.calls).text,
                      pins ? "registrations, each undone again" : "allocations, each freed again");
-    finding_say(review, finding,
-                "Each pair of calls takes %s, including any wait for the GPU to drain.",
-                rule_time_each(finding->total.call_ns, &allocations).text);
+    bool pooled = finding_site(review, finding)->api->traits & API_ASYNC;
+    finding_say(review, finding, "Each pair of calls takes %s%s.",
+                rule_time_each(finding->total.call_ns, &allocations).text,
+                pooled ? "" : ", including any wait for the GPU to drain");
     if (allocations.most_bytes > 0)
         finding_say(review, finding, "%s %s.",
                     allocations.least_bytes == allocations.most_bytes ? "Each is"
                                                                       : "The largest is",
                     format_size(allocations.most_bytes).text);
+    if (pooled)
+        finding_say(review, finding,
+                    "A pool gives its memory back at every wait, unless its release threshold "
+                    "(cudaMemPoolAttrReleaseThreshold) is raised.");
     finding_offer(review, finding, FIX_REUSE, 0);
 }
 
 const struct rule rule_allocation_in_loop = {
     .name = "allocation-in-loop",
     .suspects = suspects,
-    .grouping = GROUP_REWRITTEN,
+    .grouping = GROUP_NEIGHBOURS,
     .patterns = FIX(REUSE),
     .examine = examine,
     .pieces = PIECE(IDLE),

@@ -17,6 +17,8 @@ static void examine(struct review *review, struct finding *finding) {
                     "The host spends %s in each call, and can do nothing else meanwhile.",
                     rule_time_each(finding->total.call_ns, &finding->total).text);
     finding_offer(review, finding, FIX_ASYNC, FIX(PIN));
+    if (!finding->total.pageable_calls)
+        rule_offer_merging(review, finding);
 }
 
 const struct rule rule_blocking_copy = {

@@ -9,6 +9,8 @@
 // Of the window. A smaller saving is no headline, and one under the second is the model's noise.
 #define HEADLINE_SHARE 0.02
 #define NOTHING_SHARE 0.005
+// Advice promises no saving, so it needs more cause than a fix to be a headline.
+#define ADVICE_HEADLINE_SHARE 0.1
 
 struct offer {
     enum fix_id fix; // FIX_COUNT for advice that cannot be replayed
@@ -16,11 +18,13 @@ struct offer {
     struct plan plan;
     struct saving saving; // UNKNOWN for advice, and without device activity
     struct tally tally;
+    double doubted_steps; // of all the plan's fixes
     const char *change, *condition, *doubt;
     bool expected;       // people try it, so it is listed even if it gains nothing
     bool follows_others; // it gains nothing alone, so its saving is what it adds to those suggested
     bool gains_nothing;
     bool suggested;
+    bool clashes; // the trace speaks against making it along with those suggested
 };
 
 struct finding {
@@ -37,6 +41,7 @@ struct finding {
     double share;    // of those pieces; 1 unless the rule says less
     int64_t cost_ns; // UNKNOWN until it is claimed, and without device activity
     struct offer *offers; // the best first
+    bool stays;           // in the report, even if its fixes gain nothing
     bool headline, startup;
 };
 

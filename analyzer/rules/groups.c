@@ -30,18 +30,13 @@ struct owned_range {
     uint32_t site;
 };
 
-static int by_start(const void *a, const void *b) {
-    return COMPARE(((const struct owned_range *)a)->range.start,
-                   ((const struct owned_range *)b)->range.start);
-}
-
 static void link_buffers(const struct buffers *buffers, const bool *members, uint32_t *links) {
     struct owned_range *ranges = NULL;
     for (uint32_t site = 0; site < buffers->site_count; site++)
         if (members[site])
             FOR_EACH (range, buffers->pageable[site])
                 arrput(ranges, ((struct owned_range){*range, site}));
-    SORT(ranges, by_start);
+    SORT(ranges, address_ranges_in_order);
     const struct owned_range *furthest = ranges;
     FOR_EACH (owned, ranges) {
         if (owned->range.start < furthest->range.end)

@@ -10,12 +10,17 @@ static bool suspects(const struct review *review, const struct site *site,
 
 static void examine(struct review *review, struct finding *finding) {
     const struct profile *total = &finding->total;
-    finding->title = arena_printf(review->arena, "%s waits that let the GPU run dry",
-                                  format_count(total->calls).text);
-    finding_say(
-        review, finding,
-        "After each, the GPU stands still for %s, plus any host code, until the next work starts.",
-        format_time(total->piece_ns[PIECE_IDLE] / max_i64(total->window_calls, 1)).text);
+    int64_t idle_ns = total->piece_ns[PIECE_IDLE] / max_i64(total->window_calls, 1);
+    finding->title = arena_printf(review->arena, "%s waits %s", format_count(total->calls).text,
+                                  idle_ns ? "that let the GPU run dry" : "for the GPU");
+    if (idle_ns)
+        finding_say(review, finding,
+                    "After each, the GPU stands still for %s, plus any host code, until the next "
+                    "work starts.",
+                    format_time(idle_ns).text);
+    else
+        finding_say(review, finding, "The host spends %s in each.",
+                    rule_time_each(total->call_ns, total).text);
     finding_offer(review, finding, FIX_DROP, 0);
 }
 

@@ -22,6 +22,7 @@ static struct offer try_fix(struct review *review, const struct finding *finding
         if (used != fix && tally.steps > 0)
             offer.with |= 1U << used;
         offer.doubt = tally_doubt(tally) ? tally.doubt : offer.doubt;
+        offer.doubted_steps += tally.doubted_steps;
     }
     surveys_release(surveys);
     return offer;
@@ -41,6 +42,9 @@ static void put_in_words(struct review *review, const struct finding *finding,
     const char *how = fix_how(fix, finding_site(review, finding));
     offer->change = *how ? arena_printf(review->arena, "%s: %s", what, how) : what;
     offer->condition = fix->condition;
+    const struct model *model = review->model;
+    if (fix->if_allocations_unseen && (model->periods[PERIOD_CAPTURE] || model->dropped_records))
+        offer_require(review, offer, fix->if_allocations_unseen);
     // What `async` asks of the buffer covers what `pin` does.
     unsigned stated =
         (offer->with | 1U << offer->fix) & FIX(ASYNC) ? offer->with & ~FIX(PIN) : offer->with;

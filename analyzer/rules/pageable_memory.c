@@ -32,17 +32,33 @@ static void tell_of_reuse(struct review *review, struct finding *finding, const 
     else
         finding_say(review, finding, "The same %s of host memory is copied %s times.",
                     format_size(size_bytes).text, format_count(llround(uses)).text);
+    if (uses < 1.5 && arrlen(buffers) >= MANY_CALLS && finding->stays)
+        finding_advise(finding, FIX_COUNT,
+                       "each copy has new host memory: keep the data in a few pinned buffers that "
+                       "serve again and again");
     arrfree(buffers);
+}
+
+// Bytes a nanosecond that the site's copies reached, without tracing and without their waiting for
+// earlier work. NAN if none of them was replayed.
+static double reached_rate(const struct predictor *predictor, uint32_t site) {
+    double size_bytes = 0;
+    double time_ns = 0;
+    FOR_EACH (stretch, predictor->stretches)
+        FOR_EACH (step, stretch->script.steps)
+            if (step->site == site && step_is_copy(step) && step->memory == MEMORY_PAGEABLE) {
+                size_bytes += (double)step->size_bytes;
+                time_ns += price_alone_ns(step);
+            }
+    return time_ns > 0 ? size_bytes / time_ns : NAN;
 }
 
 static void tell_of_bandwidth(struct review *review, struct finding *finding,
                               enum direction direction) {
-    const struct profile *total = &review->profiles[finding->sites[0]];
-    int64_t size_bytes = profile_mean_bytes(total);
-    double reached =
-        size_bytes > STAGING_BYTES
-            ? (double)total->size_bytes / (double)total->device_ns
-            : calibration_bandwidth(review->calibration, direction, MEMORY_PAGEABLE, size_bytes);
+    int64_t size_bytes = profile_mean_bytes(&review->profiles[finding->sites[0]]);
+    double reached = reached_rate(review->predictor, finding->sites[0]);
+    if (isnan(reached))
+        return;
     finding_say(review, finding, "Staged copies of %s reach %s, and pinned ones %s%s.",
                 format_size(size_bytes).text, format_rate(reached).text,
                 format_rate(calibration_bandwidth(review->calibration, direction, MEMORY_PINNED,
@@ -55,9 +71,13 @@ static void examine(struct review *review, struct finding *finding) {
     const struct profile *total = &finding->total;
     finding->title =
         arena_printf(review->arena, "%s, pageable", rule_copies_title(review, finding, ""));
-    const struct offer *pin = finding_offer(review, finding, FIX_PIN, 0);
+    struct offer *pin = finding_offer(review, finding, FIX_PIN, 0);
     if (!pin)
         return;
+    // Anyone who sees that much staging will try pinning, and should hear if it does not pay.
+    pin->expected = finding->stays =
+        review_time_share(review, profile_pieces_ns(total, finding->pieces)) >=
+        ADVICE_HEADLINE_SHARE;
     const struct site *site = finding_site(review, finding);
     tell_of_bandwidth(review, finding, site->direction);
     tell_of_reuse(review, finding, pin);
@@ -72,6 +92,7 @@ static void examine(struct review *review, struct finding *finding) {
         finding_say(review, finding,
                     "Once the tensor is pinned, non_blocking=True lets the host go on as well.");
     rule_tell_of_data_regions(review, finding);
+    rule_offer_merging(review, finding);
     finding_offer_expected(review, finding, FIX_FLATTEN);
 }
 

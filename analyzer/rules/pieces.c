@@ -22,6 +22,15 @@ static uint32_t payer(const struct model *model, uint32_t index) {
     return paired ? before->site : shape->site;
 }
 
+static bool holds_host(const struct model *model, const struct call *call) {
+    const struct call_shape *shape = shape_of_call(model, call);
+    if (shape->api->action != API_COPY)
+        return shape->api->action >= API_WAIT_DEVICE && shape->api->action <= API_WAIT_EVENT;
+    return !(shape->api->traits & API_ASYNC) ||
+           (shape->direction == DIRECTION_D2H && call->first_op != NONE &&
+            shape_of_op(model, &model->ops[call->first_op])->memory == MEMORY_PAGEABLE);
+}
+
 static void charge_gap(const struct gap *gap, void *context) {
     struct charger *charger = context;
     const struct model *model = charger->model;
@@ -40,8 +49,7 @@ static void charge_gap(const struct gap *gap, void *context) {
                       gap->cause_ns[CAUSE_SYNC_CALL] + gap->cause_ns[CAUSE_QUEUED];
     // A wait or a blocking copy that let the GPU run dry is the cause of the restart as well.
     const struct api *api = dry == NONE ? NULL : model->sites[dry].api;
-    bool drained = api && ((api->action == API_COPY && !(api->traits & API_ASYNC)) ||
-                           (api->action >= API_WAIT_DEVICE && api->action <= API_WAIT_EVENT));
+    bool drained = api && holds_host(model, &model->calls[gap->dry_call]);
     int64_t dry_ns = drained ? idle_ns : 0;
     // But what a copy does before its operation, such as staging, is its own.
     if (drained && model->sites[next].api->action == API_COPY)

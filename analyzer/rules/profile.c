@@ -11,8 +11,33 @@ struct gatherer {
     const struct model *model;
     struct profile *profiles;
     struct vote *follows;
+    struct stride {
+        uint64_t dst, src;
+    } * strides; // for each site, from the copy before its last one
     int64_t small_bytes;
 };
+
+static bool touch(uint64_t start, int64_t size_bytes, uint64_t other, int64_t other_bytes) {
+    return start &&
+           (start + (uint64_t)size_bytes == other || other + (uint64_t)other_bytes == start);
+}
+
+static void count_neighbour(const struct gatherer *gatherer, const struct call *call,
+                            const struct call *previous, struct profile *profile) {
+    const struct call_shape *shape = shape_of_call(gatherer->model, call);
+    struct stride stride = {call->dst - previous->dst, call->src - previous->src};
+    struct stride *last = &gatherer->strides[shape->site];
+    bool at_dst = touch(call->dst, call->size_bytes, previous->dst, previous->size_bytes);
+    bool at_src = touch(call->src, call->size_bytes, previous->src, previous->size_bytes);
+    profile->row_calls++;
+    profile->adjacent_calls += at_dst && stride.dst == stride.src;
+    profile->device_adjacent_calls += shape->direction == DIRECTION_D2H ? at_src : at_dst;
+    profile->spaced_calls +=
+        call->shape == previous->shape && call->size_bytes == previous->size_bytes &&
+        (int64_t)stride.dst >= call->size_bytes && (int64_t)stride.src >= call->size_bytes &&
+        stride.dst == last->dst && stride.src == last->src;
+    *last = stride;
+}
 
 static void count_copy(const struct gatherer *gatherer, const struct call *call,
                        const struct call *previous, struct profile *profile) {
@@ -22,12 +47,8 @@ static void count_copy(const struct gatherer *gatherer, const struct call *call,
     profile->small_calls += call->size_bytes > 0 && call->size_bytes <= gatherer->small_bytes;
     profile->width_bytes = (int64_t)shape->width_bytes;
     if (previous && shape_of_call(model, previous)->api->action == API_COPY &&
-        shape_of_call(model, previous)->direction == shape->direction) {
-        profile->row_calls++;
-        profile->adjacent_calls += call->dst &&
-                                   call->dst == previous->dst + (uint64_t)previous->size_bytes &&
-                                   call->src == previous->src + (uint64_t)previous->size_bytes;
-    }
+        shape_of_call(model, previous)->direction == shape->direction)
+        count_neighbour(gatherer, call, previous, profile);
     if (call->first_op == NONE)
         return;
     const struct op_shape *op = shape_of_op(model, &model->ops[call->first_op]);
@@ -104,8 +125,8 @@ struct profile *profiles_gather(const struct model *model, const struct calibrat
                                 const struct call_run *counted, int64_t small_bytes) {
     size_t site_count = arrlenu(model->sites);
     struct gatherer gatherer = {model, memory_zeroed(site_count, sizeof(struct profile)),
-                                memory_zeroed(site_count, sizeof(struct vote)), small_bytes};
-
+                                memory_zeroed(site_count, sizeof(struct vote)),
+                                memory_zeroed(site_count, sizeof(struct stride)), small_bytes};
     const struct call **previous = memory_zeroed(arrlenu(model->threads), sizeof(struct call *));
     FOR_EACH (run, counted)
         for (const struct call *call = model->calls + run->first; call < model->calls + run->end;
@@ -119,7 +140,7 @@ struct profile *profiles_gather(const struct model *model, const struct calibrat
     }
     free(previous);
     free(gatherer.follows);
-
+    free(gatherer.strides);
     return gatherer.profiles;
 }
 
@@ -138,6 +159,8 @@ void profile_add(struct profile *total, const struct profile *profile) {
     total->strided_calls += profile->strided_calls;
     total->row_calls += profile->row_calls;
     total->adjacent_calls += profile->adjacent_calls;
+    total->spaced_calls += profile->spaced_calls;
+    total->device_adjacent_calls += profile->device_adjacent_calls;
     total->far_bytes += profile->far_bytes;
     total->window_calls += profile->window_calls;
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)

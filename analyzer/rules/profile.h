@@ -21,12 +21,14 @@ struct profile {
     // Of the counted calls that did their work.
     int64_t calls, size_bytes, least_bytes, most_bytes, call_ns, device_ns;
     int64_t small_calls, pageable_calls, strided_calls;
-    int64_t row_calls;      // copies right after one in the same direction
-    int64_t adjacent_calls; // those among them that continue it on both sides
-    int64_t far_bytes;      // copied by a thread on another NUMA node than the GPU's
-    int64_t width_bytes;    // of the rows of its last strided copy
-    uint32_t follows;       // the site of the call that usually comes before, or NONE
-    uint32_t host_after;    // the site that its host time usually follows, or NONE
+    int64_t row_calls;             // copies right after one in the same direction
+    int64_t adjacent_calls;        // those among them that touch it on both sides
+    int64_t spaced_calls;          // those as far from it, on both sides, as in the pair before
+    int64_t device_adjacent_calls; // those that touch it on the device
+    int64_t far_bytes;             // copied by a thread on another NUMA node than the GPU's
+    int64_t width_bytes;           // of the rows of its last strided copy
+    uint32_t follows;              // the site of the call that usually comes before, or NONE
+    uint32_t host_after;           // the site that its host time usually follows, or NONE
 
     int64_t window_calls;
     int64_t piece_ns[PIECE_COUNT];

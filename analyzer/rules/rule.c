@@ -29,6 +29,14 @@ struct figure rule_time_each(int64_t total_ns, const struct profile *profile) {
     return format_time(total_ns / max_i64(profile->calls, 1));
 }
 
+void rule_offer_merging(struct review *review, struct finding *finding) {
+    enum { MOST_BYTES = 1 << 20 };
+    const struct profile *total = &finding->total;
+    if (total->adjacent_calls > 0 && 2 * total->small_calls <= total->calls &&
+        profile_mean_bytes(total) <= MOST_BYTES)
+        finding_offer(review, finding, FIX_MERGE, 0);
+}
+
 void rule_tell_of_data_regions(struct review *review, struct finding *finding) {
     if (finding_site(review, finding)->dialect == DIALECT_OPENACC &&
         finding->total.window_calls >= REPEATED_CALLS)

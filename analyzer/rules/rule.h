@@ -22,7 +22,7 @@
 enum { MANY_CALLS = 10, REPEATED_CALLS = 3 };
 
 enum grouping {
-    GROUP_NEIGHBOURS, // copies that follow each other, unless they go opposite ways
+    GROUP_NEIGHBOURS, // calls that follow each other, unless they are copies in opposite ways
     GROUP_BUFFERS,    // those, and copies of the same pageable memory
     GROUP_REWRITTEN,  // whatever the rule's `patterns` rewrite together
     GROUP_ALL,        // but those that the trace speaks against rewriting stay apart
@@ -65,6 +65,9 @@ const char *rule_copies_title(struct review *review, const struct finding *findi
 
 // The mean of a total over a profile's calls, as a time.
 struct figure rule_time_each(int64_t total_ns, const struct profile *profile);
+
+// Offers `merge` for copies that are not small, yet short enough for their fixed cost to count.
+void rule_offer_merging(struct review *review, struct finding *finding);
 
 // Where directives make the copies, says that a data region would save them altogether.
 void rule_tell_of_data_regions(struct review *review, struct finding *finding);

@@ -3,9 +3,6 @@
 #include "analyzer/rules/claims.h"
 #include "analyzer/rules/suggest.h"
 
-// Of the window. Advice promises no saving, so it needs more cause than a fix to be a headline.
-static const double ADVICE_HEADLINE_SHARE = 0.1;
-
 static int by_saving(const void *a, const void *b) {
     const struct finding *x = a;
     const struct finding *y = b;
@@ -21,10 +18,14 @@ static bool weed(const struct review *review, struct finding *finding) {
     bool useful = false;
     for (ptrdiff_t i = arrlen(finding->offers) - 1; i >= 0; i--) {
         struct offer *offer = &finding->offers[i];
-        offer->gains_nothing = offer_is_replayed(offer) && !offer->suggested &&
-                               review_saving_share(review, offer->saving.saving_ns) < NOTHING_SHARE;
-        useful |= !offer->gains_nothing;
-        if (offer->gains_nothing && !offer->expected)
+        double share = offer_is_replayed(offer) && !offer->suggested
+                           ? review_saving_share(review, offer->saving.saving_ns)
+                           : 1;
+        offer->gains_nothing = share < NOTHING_SHARE && share > -HEADLINE_SHARE;
+        if (share <= -HEADLINE_SHARE)
+            offer->doubt = "it costs more than it saves";
+        useful |= share >= NOTHING_SHARE || finding->stays;
+        if (share < NOTHING_SHARE && !offer->expected)
             finding_remove_offer(finding, i);
     }
     return useful;

@@ -14,8 +14,20 @@ static bool suspects(const struct review *review, const struct site *site,
 static void tell_of_row(struct review *review, struct finding *finding, const struct offer *offer,
                         const char *layout) {
     if (offer)
-        finding_say(review, finding, "They come %s in a row%s.",
+        finding_say(review, finding, "They come %s%s in a row%s.",
+                    tally_varies(offer->tally) ? "about " : "",
                     format_count(llround(offer->tally.steps / offer->tally.groups)).text, layout);
+}
+
+static const char *layout_of_unmerged(const struct review *review, const struct profile *total) {
+    if (review->model->imported)
+        return "; an export does not show whether they are adjacent, and could be merged";
+    int64_t most_calls = (total->row_calls + total->adjacent_calls) / 2;
+    if (total->device_adjacent_calls > most_calls)
+        return ", adjacent on the device but not on the host";
+    if (total->spaced_calls > most_calls)
+        return ", evenly spaced, so that one 2D copy could carry them too";
+    return total->adjacent_calls ? ", and not all can be merged" : ", and are not adjacent";
 }
 
 // The calls alone show what could be merged or packed, though not what that would save.
@@ -54,9 +66,7 @@ static void examine(struct review *review, struct finding *finding) {
     tell_of_row(review, finding, merge, ", adjacent in host and in device memory");
     if (merged_calls < 0.75 * row_calls)
         tell_of_row(review, finding, finding_offer(review, finding, FIX_PACK, 0),
-                    review->model->imported
-                        ? "; an export does not show whether they are adjacent, and could be merged"
-                        : ", and are not adjacent");
+                    layout_of_unmerged(review, total));
     finding_say(review, finding, "A call takes %s, with any waiting; its copy runs for %s, at %s.",
                 rule_time_each(total->call_ns, total).text,
                 rule_time_each(total->device_ns, total).text,
@@ -67,7 +77,9 @@ static void examine(struct review *review, struct finding *finding) {
     finding_offer(review, finding, FIX_MAP, 0);
     if (finding_direction(review, finding) != DIRECTION_D2H)
         finding_offer(review, finding, FIX_GRAPH, FIX(ASYNC) | FIX(PIN));
-    finding_offer_expected(review, finding, FIX_PIN);
+    // Where a few large copies carry most of the bytes, their staging is the other rule's.
+    if (profile_mean_bytes(total) <= review->small_bytes)
+        finding_offer_expected(review, finding, FIX_PIN);
     finding_offer_expected(review, finding, FIX_FLATTEN);
 }
 

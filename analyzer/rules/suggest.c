@@ -1,5 +1,9 @@
 #include "analyzer/rules/suggest.h"
 
+#include "analyzer/rules/rule.h"
+
+#include <math.h>
+
 // A fix that is more work has to save this many times what the best simple one does.
 static const double WORTH_THE_WORK = 1.25;
 // Each costs a replay, and so many fixes are more than anyone makes at once.
@@ -66,7 +70,25 @@ static int by_candidate(const void *a, const void *b) {
 struct combination {
     struct plan plan;
     int64_t saving_ns;
+    double doubted_steps;
 };
+
+// Replays the trial, and returns a doubt that its parts did not have when they were apart: a wait
+// that was needless may be all that protects a buffer once its copy is Async.
+static const char *replay_trial(struct review *review, struct combination *trial) {
+    struct survey surveys[FIX_COUNT];
+    trial->saving_ns = predictor_saving(review->predictor, &trial->plan, false, surveys).saving_ns;
+    double apart_steps = trial->doubted_steps;
+    struct tally worst = {0};
+    trial->doubted_steps = 0;
+    for (enum fix_id fix = 0; fix < FIX_COUNT; fix++) {
+        struct tally tally = survey_total(&surveys[fix], review->model, NULL);
+        trial->doubted_steps += tally.doubted_steps;
+        worst = tally.doubted_steps > worst.doubted_steps ? tally : worst;
+    }
+    surveys_release(surveys);
+    return trial->doubted_steps >= apart_steps + REPEATED_CALLS ? worst.doubt : NULL;
+}
 
 // For a fix that the others clear the way for. The trial is the combination with it.
 static void tell_of_enabling(struct review *review, const struct combination *together,
@@ -82,6 +104,9 @@ static void tell_of_enabling(struct review *review, const struct combination *to
     struct saving after = predictor_saving(review->predictor, &trial->plan, true, NULL);
     int64_t spread_ns = max_i64(llabs(after.low_ns - before.low_ns - added_ns),
                                 llabs(after.high_ns - before.high_ns - added_ns));
+    // The two replays' errors can cancel by chance, so it is no surer than the whole.
+    double least_share = (double)(after.high_ns - after.low_ns) / 2 / (double)trial->saving_ns;
+    spread_ns = max_i64(spread_ns, llround(fmin(least_share, 1) * (double)added_ns));
     offer->saving = (struct saving){added_ns, added_ns - spread_ns,
                                     min_i64(added_ns + spread_ns, after.high_ns)};
     offer->follows_others = true;
@@ -90,13 +115,19 @@ static void tell_of_enabling(struct review *review, const struct combination *to
 }
 
 static void try_adding(struct review *review, struct combination *together, struct offer *offer) {
-    struct combination trial = {.saving_ns = offer->saving.saving_ns};
+    struct combination trial = {.saving_ns = offer->saving.saving_ns,
+                                .doubted_steps = together->doubted_steps + offer->doubted_steps};
     plan_add_plan(&trial.plan, review->model, &together->plan);
     plan_add_plan(&trial.plan, review->model, &offer->plan);
-    if (together->saving_ns)
-        trial.saving_ns = predictor_saving(review->predictor, &trial.plan, false, NULL).saving_ns;
+    const char *clash = together->saving_ns ? replay_trial(review, &trial) : NULL;
     int64_t added_ns = trial.saving_ns - together->saving_ns;
-    offer->suggested = review_saving_share(review, added_ns) >= HEADLINE_SHARE;
+    offer->suggested = !clash && review_saving_share(review, added_ns) >= HEADLINE_SHARE;
+    if (clash)
+        offer_require(review, offer,
+                      arena_printf(review->arena,
+                                   "the suggested fixes are not made as well, since with them %s",
+                                   clash));
+    offer->clashes = clash != NULL;
     if (offer->suggested && added_ns > 2 * offer->saving.saving_ns)
         tell_of_enabling(review, together, &trial, offer);
     plan_release(offer->suggested ? &together->plan : &trial.plan);
@@ -120,7 +151,7 @@ static struct saving combine(struct review *review, struct finding *findings) {
         last_added = candidates[i].offer->suggested ? i : last_added;
     }
     for (ptrdiff_t i = 0; i < last_added; i++)
-        if (!candidates[i].offer->suggested &&
+        if (!candidates[i].offer->suggested && !candidates[i].offer->clashes &&
             review_saving_share(review, candidates[i].offer->saving.saving_ns) < 2 * HEADLINE_SHARE)
             try_adding(review, &together, candidates[i].offer);
     struct saving saving = together.saving_ns

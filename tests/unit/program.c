@@ -22,7 +22,8 @@ static const double DEVICE_NS_PER_BYTE = 0.001;
 static uint64_t address_of(const struct program *program, struct act act, bool on_host) {
     uint64_t buffer = (uint64_t)(act.buffer ? act.buffer : act.line);
     uint64_t base = on_host ? UINT64_C(0x7f) << 48 : UINT64_C(0x20) << 48;
-    return program->timeline.imported ? 0 : base + (buffer << 32) + (uint64_t)act.offset;
+    int64_t offset = act.offset + (on_host ? act.host_offset : 0);
+    return program->timeline.imported ? 0 : base + (buffer << 32) + (uint64_t)offset;
 }
 
 // The legacy stream comes after all others, and they after it.

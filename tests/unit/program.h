@@ -42,6 +42,7 @@ struct act {
     int buffer;         // by default each line has one of its own, on the host and on the device
 
     int64_t offset;      // into both
+    int64_t host_offset; // added on the host's side
     int64_t width_bytes; // makes it a 2D copy
     uint64_t hash;       // of an upload's bytes
     uint64_t blocks;     // of a kernel; by default it fills the GPU

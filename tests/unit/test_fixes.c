@@ -1,32 +1,5 @@
 // What each fix saves, by the arithmetic of program.h, and where it must hold back.
-#include "tests/unit/program.h"
-
-enum { PASSES = 100 };
-
-static void assert_saves_each_pass(enum fix_id fix, int64_t saving_ns) {
-    struct outcome outcome = PREDICT(&p, fix);
-    assert_null(outcome.doubt);
-    assert_near(outcome.saving_ns, PASSES * saving_ns, 0.03);
-    program_release(&p);
-}
-
-static void assert_changes_nothing(enum fix_id fix) {
-    struct outcome outcome = PREDICT(&p, fix);
-    assert_int_equal(outcome.calls, 0);
-    assert_int_equal(outcome.saving_ns, 0);
-    program_release(&p);
-}
-
-static void assert_doubted(enum fix_id fix, const char *words) {
-    assert_says(PREDICT(&p, fix).doubt, words);
-    program_release(&p);
-}
-
-// It takes 30 µs.
-static void launch_and_wait(void) {
-    KERNEL(&p, 50, 20 * US);
-    WAIT(&p, 51);
-}
+#include "tests/unit/fix_checks.h"
 
 static void upload_parts(const int *parts, int count) {
     REPEAT (PASSES) {
@@ -80,11 +53,31 @@ TEST(merge_leaves_copies_that_read_what_the_last_one_wrote) {
     assert_changes_nothing(FIX_MERGE);
 }
 
+TEST(merge_runs_past_a_wait_after_each_copy) {
+    REPEAT (PASSES) {
+        for (int part = 0; part < 4; part++) {
+            UPLOAD(&p, 1, 10000, .pinned = true, .offset = part * 10000);
+            WAIT(&p, 2);
+        }
+        launch_and_wait();
+    }
+    assert_saves_each_pass(FIX_MERGE, (4 * 13 - 16) * US);
+}
+
 TEST(pack_pays_for_gathering) {
     upload_parts((int[]){0, 2, 4, 6}, 4);
     assert_saves_each_pass(FIX_PACK, (4 * 12 - 15 - 4) * US);
     upload_parts((int[]){0, 0, 0}, 3);
     assert_changes_nothing(FIX_PACK);
+}
+
+TEST(pack_takes_downloads_through_one_host_variable) {
+    REPEAT (PASSES) {
+        for (int part = 0; part < 4; part++)
+            DOWNLOAD(&p, 1, 8, .pinned = true, .offset = part * MB, .host_offset = -part * MB);
+        launch_and_wait();
+    }
+    assert_saves_each_pass(FIX_PACK, 3 * 11 * US);
 }
 
 static void upload_and_launch(int64_t size_bytes) {
@@ -102,6 +95,15 @@ TEST(parameter_takes_what_the_driver_has_room_for) {
     upload_and_launch(10000);
     program_load(&p)->driver_version = 12010;
     assert_doubted(FIX_PARAMETER, "an array");
+}
+
+TEST(parameter_takes_all_of_a_lines_uploads_or_none) {
+    REPEAT (PASSES) {
+        for (int part = 0; part < 3; part++)
+            UPLOAD(&p, 1, 1500, .pinned = true, .offset = part * MB);
+        launch_and_wait();
+    }
+    assert_changes_nothing(FIX_PARAMETER);
 }
 
 static void reset_count_and_fetch(void) {
@@ -200,6 +202,17 @@ TEST(overlap_leaves_the_longest_stage) {
     assert_saves_each_pass(FIX_OVERLAP, (323 - 107) * US);
     three_stages(1, 0);
     assert_doubted(FIX_OVERLAP, "sends what the download before it brought");
+}
+
+TEST(overlap_sees_through_streams_that_are_waited_for_in_turn) {
+    REPEAT (PASSES) {
+        int stream = 1 + pass % 2;
+        UPLOAD(&p, 1, MB, .pinned = true, .async = true, .stream = stream, .offset = pass * MB);
+        KERNEL(&p, 2, 100 * US, .stream = stream);
+        DOWNLOAD(&p, 3, MB, .pinned = true, .async = true, .stream = stream, .offset = pass * MB);
+        WAIT_STREAM(&p, 4, .stream = stream);
+    }
+    assert_saves_each_pass(FIX_OVERLAP, (8 + 101 + 101 + 102 + 2 - 107) * US);
 }
 
 TEST(overlap_with_one_copy_engine_leaves_both_copies) {
@@ -362,6 +375,21 @@ TEST(graph_leaves_one_launch_if_the_passes_are_alike) {
     assert_doubted(FIX_GRAPH, "change from pass to pass");
 }
 
+static void kernels_on_four_streams(int64_t work_ns) {
+    REPEAT (PASSES) {
+        for (int i = 0; i < 12; i++)
+            KERNEL(&p, 1, work_ns, .blocks = 1, .stream = 1 + i % 4);
+        WAIT(&p, 2);
+    }
+}
+
+TEST(graph_joins_streams_only_where_their_kernels_are_short) {
+    kernels_on_four_streams(US);
+    assert_saves_each_pass(FIX_GRAPH, 11 * 5 * US + US - 12 * 1060);
+    kernels_on_four_streams(50 * US);
+    assert_changes_nothing(FIX_GRAPH);
+}
+
 TEST(graph_leaves_out_a_frameworks_blocking_copy) {
     p.dialect = DIALECT_PYTORCH;
     REPEAT (PASSES) {
@@ -442,8 +470,11 @@ int main(void) {
         PROGRAM_TEST(merge_ends_a_row_that_turns_round),
         PROGRAM_TEST(merge_leaves_holes_allocations_symbols_and_sleeps_alone),
         PROGRAM_TEST(merge_leaves_copies_that_read_what_the_last_one_wrote),
+        PROGRAM_TEST(merge_runs_past_a_wait_after_each_copy),
         PROGRAM_TEST(pack_pays_for_gathering),
+        PROGRAM_TEST(pack_takes_downloads_through_one_host_variable),
         PROGRAM_TEST(parameter_takes_what_the_driver_has_room_for),
+        PROGRAM_TEST(parameter_takes_all_of_a_lines_uploads_or_none),
         PROGRAM_TEST(a_counter_is_no_parameter_and_no_case_for_map),
         PROGRAM_TEST(a_librarys_kernel_cannot_be_changed),
         PROGRAM_TEST(map_leaves_a_wait),
@@ -453,6 +484,7 @@ int main(void) {
         PROGRAM_TEST(flatten_is_not_promised_the_speed_of_another_machines_link),
         PROGRAM_TEST(pin_is_net_of_pinning_and_can_cost_time),
         PROGRAM_TEST(overlap_leaves_the_longest_stage),
+        PROGRAM_TEST(overlap_sees_through_streams_that_are_waited_for_in_turn),
         PROGRAM_TEST(overlap_with_one_copy_engine_leaves_both_copies),
         PROGRAM_TEST(chunk_hides_all_but_one_piece),
         PROGRAM_TEST(async_hides_an_upload_behind_host_work),
@@ -467,6 +499,7 @@ int main(void) {
         PROGRAM_TEST(stream_keeps_a_copy_in_order_with_its_kernel),
         PROGRAM_TEST(stream_leaves_a_download_that_joins_several_streams),
         PROGRAM_TEST(graph_leaves_one_launch_if_the_passes_are_alike),
+        PROGRAM_TEST(graph_joins_streams_only_where_their_kernels_are_short),
         PROGRAM_TEST(graph_leaves_out_a_frameworks_blocking_copy),
         PROGRAM_TEST(reuse_saves_the_pair_of_calls),
         PROGRAM_TEST(reuse_leaves_buffers_that_live_at_once_and_registrations_of_new_memory),
