@@ -1,6 +1,7 @@
 #include "cupti/nvtx.h"
 
 #include "trace/records.h"
+#include "trace/utf8.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -15,18 +16,11 @@ enum { WIDE_NAME_BYTES = 512 };
 
 static _Atomic(const struct nvtx_sink *) ranges;
 
-// wcstombs would depend on the application's locale.
 static const char *narrow(const wchar_t *wide, char text[WIDE_NAME_BYTES]) {
-    static const uint8_t lead_bits[] = {0x00, 0xc0, 0xe0, 0xf0};
-    size_t length = 0;
-    for (; wide && *wide && length + sizeof lead_bits < WIDE_NAME_BYTES; wide++) {
-        uint32_t code = (uint32_t)*wide;
-        int tail_bytes = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        text[length++] = (char)(lead_bits[tail_bytes] | code >> (6 * tail_bytes));
-        while (tail_bytes-- > 0)
-            text[length++] = (char)(0x80 | (code >> (6 * tail_bytes) & 0x3f));
-    }
-    text[length] = '\0';
+    char *out = text;
+    for (; wide && *wide && out + UTF8_SEQUENCE_MAX < text + WIDE_NAME_BYTES; wide++)
+        out = utf8_put(out, (uint32_t)*wide);
+    *out = '\0';
     return text;
 }
 

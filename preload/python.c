@@ -2,6 +2,7 @@
 
 #include "preload/python_layout.h"
 #include "trace/records.h"
+#include "trace/utf8.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FUNCTION_NAME_MAX = 256, UTF8_SEQUENCE_MAX = 4 };
+enum { FUNCTION_NAME_MAX = 256 };
 
 // Threads that race to fill this in all store the same values. Waiting for one of them instead
 // could deadlock: dlsym needs the loader's lock, which a library's constructor holds.
@@ -172,23 +173,12 @@ uint64_t python_stack_hash(void) {
     return hash;
 }
 
-static char *put_utf8(char *out, uint32_t character) {
-    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    if (character >= 0xD800 && character <= 0xDFFF) // how Python holds a byte it could not decode
-        character = '?';
-    int following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *out++ = (char)(leads[following] | character >> 6 * following);
-    while (following-- > 0)
-        *out++ = (char)(0x80 | (character >> 6 * following & 0x3F));
-    return out;
-}
-
 static void copy_as_utf8(struct string string, char *out, size_t size_bytes) {
     const char *last_start = out + size_bytes - UTF8_SEQUENCE_MAX - 1;
     for (size_t i = 0; i < string.length && out <= last_start; i++) {
         uint32_t character = 0; // every machine that runs CUDA is little-endian
         memcpy(&character, string.characters + i * string.width_bytes, string.width_bytes);
-        out = put_utf8(out, character);
+        out = utf8_put(out, character);
     }
     *out = '\0';
 }
