@@ -13,6 +13,9 @@ void *memory_zeroed(size_t count, size_t size_bytes) __attribute__((returns_nonn
 #define STBDS_FREE(context, block) free(block)
 #define typeof __typeof__ // stb_ds spells it the GNU way
 #include <stb/stb_ds.h>
+// Its own goes through the map, which is NULL while it is empty.
+#undef STBDS_OFFSETOF
+#define STBDS_OFFSETOF(map, field) offsetof(typeof(*(map)), field)
 
 // Walks an stb_ds array by pointer.
 #define FOR_EACH(item, array)                                                                      \

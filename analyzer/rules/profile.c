@@ -129,9 +129,10 @@ struct profile *profiles_gather(const struct model *model, const struct calibrat
                                 memory_zeroed(site_count, sizeof(struct stride)), small_bytes};
     const struct call **previous = memory_zeroed(arrlenu(model->threads), sizeof(struct call *));
     FOR_EACH (run, counted)
-        for (const struct call *call = model->calls + run->first; call < model->calls + run->end;
-             call++)
+        for (uint32_t index = run->first; index < run->end; index++) {
+            const struct call *call = &model->calls[index];
             count_call(&gatherer, call, &previous[shape_of_call(model, call)->thread]);
+        }
     time_calls(gatherer.profiles, model, window);
     pieces_charge(gatherer.profiles, model, window, ledger);
     for (size_t site = 0; site < site_count; site++) {
