@@ -215,3 +215,5 @@ bool model_capture_begins(const struct model *model, int64_t after_ns, int64_t u
 int periods_by_start(const void *a, const void *b);
 // Sorts periods, and joins those that overlap into the first of them.
 void periods_merge(struct period *periods);
+
+const char *direction_noun(enum direction direction); // "upload"

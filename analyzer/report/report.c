@@ -23,15 +23,6 @@ const char *report_process_name(const struct report_process *process, struct are
                               : arena_printf(arena, "%s (pid %d)", process->program, process->pid);
 }
 
-const char *direction_noun(enum direction direction) {
-    static const char *const nouns[DIRECTION_COUNT] = {
-        [DIRECTION_UNKNOWN] = "copy",  [DIRECTION_H2D] = "upload",
-        [DIRECTION_D2H] = "download",  [DIRECTION_D2D] = "device copy",
-        [DIRECTION_P2P] = "peer copy", [DIRECTION_H2H] = "host copy",
-    };
-    return nouns[direction];
-}
-
 const struct report_fix *report_best_fix(const struct report_finding *finding) {
     FOR_EACH (fix, finding->fixes)
         if (fix->saving.saving_ns > 0 && !fix->gains_nothing && !fix->doubt)
