@@ -29,12 +29,14 @@ static int64_t *count_kernels(const struct model *model, const struct window *wi
 
 static void add_device(struct report *report, const struct model *model,
                        const struct site_table *sites, const struct device_ledger *ledger,
-                       int64_t kernels) {
+                       const struct window *window, int64_t kernels) {
     struct report_device device = {
         .properties = model->devices[ledger->device],
         .time = ledger->time,
         .startup = ledger->startup,
         .ending = ledger->ending,
+        .interrupted = window->startup && window->spans &&
+                       arrlast(window->startup).start_ns > window->spans[0].start_ns,
         .kernels = kernels,
         .pageable_copy_ns = ledger->pageable_copy_ns,
         .occupancy = ledger->occupancy,
@@ -139,7 +141,7 @@ bool report_build(struct report *report, const struct model *model, struct repor
     struct site_table *sites = site_table_create(report, model, &window, &ledger);
     int64_t *kernels = count_kernels(model, &window);
     FOR_EACH (device, ledger.devices)
-        add_device(report, model, sites, device, kernels[device->device]);
+        add_device(report, model, sites, device, &window, kernels[device->device]);
     free(kernels);
     if (report->devices)
         ranges_measure(report, model);

@@ -102,7 +102,8 @@ struct report_device {
     int process; // index into processes
     struct trace_device properties;
     struct time_split time, startup, ending;
-    int64_t kernels; // how many started in the window
+    bool interrupted; // `startup` holds time between parts of the window as well
+    int64_t kernels;  // how many started in the window
     int64_t pageable_copy_ns;
     double occupancy;
     struct gap_statistics gaps;
@@ -179,8 +180,6 @@ void report_note(struct report *report, const char *format, ...)
 
 // "rank 3", or outside a launcher "flux (pid 4711)".
 const char *report_process_name(const struct report_process *process, struct arena *arena);
-
-const char *direction_noun(enum direction direction); // "upload"
 
 // The fix to make: the first that has a saving and no doubt against it. NULL if there is none.
 const struct report_fix *report_best_fix(const struct report_finding *finding);

@@ -178,9 +178,10 @@ static const char *explain_scope(const struct report *report, const struct repor
         const char *apart = NULL;
         if (device->startup.window_ns)
             apart =
-                arena_printf(arena, "%s of start-up", format_time(device->startup.window_ns).text);
+                arena_printf(arena, "%s of start-up%s", format_time(device->startup.window_ns).text,
+                             device->interrupted ? " and one-off interruptions" : "");
         if (wind_down_ns)
-            apart = joined(arena, apart, " and ",
+            apart = joined(arena, apart, device->interrupted ? ", and " : " and ",
                            arena_printf(arena, "%s of wind-down", format_time(wind_down_ns).text));
         text = arena_printf(arena, "Steady part only%s%s", apart ? ", without " : "",
                             apart ? apart : "");

@@ -138,6 +138,17 @@ def test_an_idle_gpu_without_a_finding_is_not_called_fine(gapprof, tmp_path):
         assert "nothing worth fixing" not in said
 
 
+@pytest.mark.parametrize("pause_before, words", [
+    (0, "without 50 ms of start-up."), (100, "without 50 ms of start-up and one-off interruptions.")])
+def test_a_pause_in_the_middle_is_not_called_start_up(gapprof, tmp_path, pause_before, words):
+    with writing(tmp_path / "t") as trace:
+        trace.launch(10, "fill")
+        for step in range(200):
+            trace.compute(50_000_000 if step == pause_before else 0)
+            trace.launch(11)
+    assert words in " ".join(gapprof("report", tmp_path / "t").stdout.split())
+
+
 def test_health(report, loop, tmp_path):
     assert report(loop)["health"]["complete"]
     with writing(tmp_path / "t", complete=0) as trace:
