@@ -164,8 +164,9 @@ static void name_other_fixes(struct page *page, const struct report_fix *fixes) 
     FOR_EACH (fix, fixes) {
         if (is_spelled_out(page, fixes, fix))
             continue;
-        const char *worth = fix->doubt && !fix->gains_nothing ? "may be unsafe here"
-                                                              : saving_text(page, fix, false);
+        bool tempts = !fix->gains_nothing && fix->saving.saving_ns > 0;
+        const char *worth =
+            fix->doubt && tempts ? "may be unsafe here" : saving_text(page, fix, false);
         text = arena_printf(&page->arena, "%s%s%s%s%s", text ? text : "", text ? "; " : "",
                             report_fix_name(fix, &page->arena), *worth ? " " : "", worth);
     }

@@ -12,7 +12,8 @@ enum {
     LEAST_CAUSE_PERCENT = 5,    // of idle time; a smaller cause only lengthens the sentence
     LEAST_PAGEABLE_PERCENT = 2, // of the window, as for a headline finding
     MOST_UNKNOWN_PERCENT = 20,  // of the window; more could hide a finding that matters
-    BUSY_IDLE_PERCENT = 20,     // of the window; a GPU that idles longer is not kept busy
+    BUSY_IDLE_PERCENT =
+        20, // of the window; a GPU that idles or only copies for longer is not kept busy
 };
 
 const char *cause_phrase(enum cause cause) {
@@ -212,6 +213,7 @@ static void advise(struct verdict *verdict, const struct report *report,
     const struct report_finding *finding = first_leading_finding(report);
     const struct time_split *time = &totals->time;
     const char *limit = report->complete && !report->dropped_records ? "" : " in what was recorded";
+    const char *worth = report->findings ? " worth making" : "";
     if (finding) {
         verdict->advice = name_first_finding(finding, arena);
     } else if (!report->devices) {
@@ -222,8 +224,13 @@ static void advise(struct verdict *verdict, const struct report *report,
         verdict->advice =
             arena_printf(arena, "The %s idle %s of the time, but no fix%s was found for that%s.",
                          totals->devices > 1 ? "GPUs are" : "GPU is",
-                         format_share(time->idle_ns, time->window_ns).text,
-                         report->findings ? " worth making" : "", limit);
+                         format_share(time->idle_ns, time->window_ns).text, worth, limit);
+    } else if (time->copy_ns > time->window_ns / 100 * BUSY_IDLE_PERCENT) {
+        verdict->advice =
+            arena_printf(arena,
+                         "Copies with no kernel beside them take %s of the time, but no fix%s was "
+                         "found for that%s.",
+                         format_share(time->copy_ns, time->window_ns).text, worth, limit);
     } else {
         verdict->advice = arena_printf(arena, "There is nothing worth fixing%s.", limit);
         verdict->all_is_well = true;

@@ -94,8 +94,7 @@ TEST(one_screen_spells_out_the_suggested_fixes_and_names_the_rest) {
         "   pin    register the buffer with the driver, once,   saves 400 ms (300–500 ms)\n"
         "          before the loop begins\n"
         "     Condition: it is kept\n"
-        "   Also: async+pin saves 500 ms; flatten saves about 0%; defer may be unsafe\n"
-        "   here\n"
+        "   Also: async+pin saves 500 ms; flatten saves about 0%; defer costs 3.0 ms more\n"
         "\n"
         "All suggested fixes together: 3.6 s → 900 ms (800 ms–1.1 s) with merge and pin.\n"
         "More: gapprof explain merge, or gapprof report --all for every fix, line and\ntransfer\n");
@@ -149,6 +148,20 @@ static struct report idle_for(int64_t percent) {
     time->idle_ns = time->cause_ns[CAUSE_LAUNCH_CALL] = percent * MS;
     time->kernel_ns -= time->idle_ns;
     return report;
+}
+
+TEST(a_gpu_that_only_copies_is_not_called_fine) {
+    struct report report = report_of_rank(-1, 100 * MS);
+    report.devices[0].time =
+        (struct time_split){.window_ns = 100 * MS, .kernel_ns = 79 * MS, .copy_ns = 21 * MS};
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF),
+                           "\nCopies with no kernel beside them take 21% of the time, but no fix"));
+}
+
+TEST(one_screen_does_not_tempt_with_a_doubted_fixs_saving) {
+    struct report report = with_each_kind_of_fix();
+    arrlast(report.findings->fixes).saving.saving_ns = 900 * MS;
+    assert_non_null(strstr(text_of(&report, TEXT_BRIEF), "; defer may be unsafe"));
 }
 
 TEST(only_a_busy_gpu_has_nothing_worth_fixing) {
@@ -240,6 +253,8 @@ int main(void) {
         cmocka_unit_test(the_whole_report_spells_out_every_fix),
         cmocka_unit_test(one_screen_has_three_findings_in_full_and_start_up_apart),
         cmocka_unit_test(without_a_headline_there_is_nothing_worth_fixing),
+        cmocka_unit_test(a_gpu_that_only_copies_is_not_called_fine),
+        cmocka_unit_test(one_screen_does_not_tempt_with_a_doubted_fixs_saving),
         cmocka_unit_test(only_a_busy_gpu_has_nothing_worth_fixing),
         cmocka_unit_test(a_saving_that_is_not_known_is_null),
         cmocka_unit_test(a_job_has_each_finding_once_with_the_figures_of_its_worst_rank),
