@@ -11,11 +11,8 @@ static void join_kernel(const struct script *script, struct step *upload) {
     const struct step *next = script_next(script, upload);
     for (int i = 0; i < REACH && next && (step_is_upload(next) || step_is_wait(next)); i++)
         next = script_next(script, next);
-    if (!next || next->engine != ENGINE_COMPUTE || next->device != upload->device)
-        return;
-    struct script_stream own = script->streams[upload->stream];
-    struct script_stream other = script->streams[next->stream];
-    if (own.non_blocking || other.non_blocking || !(own.legacy || other.legacy))
+    if (next && next->engine == ENGINE_COMPUTE && next->device == upload->device &&
+        !script_in_turn(script, upload, next))
         upload->stream = next->stream;
 }
 

@@ -128,8 +128,9 @@ static void judge_thread(const struct rewrite *rewrite, uint32_t thread,
          step = rewrite_next(rewrite, step)) {
         // With nothing of its own pending, a thread is waiting for another's work, or for none.
         bool has_work = pending.stream != NONE;
-        if (step_is_wait(step) && step->action != API_WAIT_EVENT && has_work &&
-            rewrite_wants(rewrite, &step, 1))
+        // Any other wait for an event is as narrow as a wait can be.
+        bool broad = step->action != API_WAIT_EVENT || ends_a_timer(rewrite, step);
+        if (step_is_wait(step) && broad && has_work && rewrite_wants(rewrite, &step, 1))
             arrput(*judgements, judge(rewrite, step, &pending));
         if (step_is_wait(step) || step->blocking == BLOCKS_AFTER ||
             (step_is_copy(step) && script_paired_wait(script, step)))

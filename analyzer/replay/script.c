@@ -68,3 +68,10 @@ enum engine engine_of_op(const struct op_shape *shape) {
         return ENGINE_UP;
     return shape->direction == DIRECTION_D2H ? ENGINE_DOWN : ENGINE_ON_DEVICE;
 }
+
+bool script_in_turn(const struct script *script, const struct step *a, const struct step *b) {
+    struct script_stream x = script->streams[a->stream];
+    struct script_stream y = script->streams[b->stream];
+    return a->stream == b->stream ||
+           (a->device == b->device && (x.legacy || y.legacy) && !x.non_blocking && !y.non_blocking);
+}

@@ -88,6 +88,9 @@ uint32_t script_add_stream(struct script *script);
 struct step *script_first(const struct script *script, uint32_t thread);
 struct step *script_next(const struct script *script, const struct step *step);
 
+// Whether the later step's work waits for the earlier one's, by their streams alone.
+bool script_in_turn(const struct script *script, const struct step *a, const struct step *b);
+
 // A framework's wait follows its copy within a few microseconds. After more host time than this,
 // the program had something to do in between.
 enum { PAIRED_WAIT_NS = 20000 };

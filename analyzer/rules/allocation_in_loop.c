@@ -8,7 +8,7 @@ static bool suspects(const struct review *review, const struct site *site,
            profile->window_calls >= REPEATED_CALLS;
 }
 
-static void examine(struct review *review, struct finding *finding) {
+static void tell_of_pairs(struct review *review, struct finding *finding) {
     struct profile allocations = {0};
     for (enum api_action action = API_ALLOC_DEVICE; action <= API_REGISTER; action++) {
         struct profile part = finding_part(review, finding, action);
@@ -31,7 +31,31 @@ static void examine(struct review *review, struct finding *finding) {
         finding_say(review, finding,
                     "A pool gives its memory back at every wait, unless its release threshold "
                     "(cudaMemPoolAttrReleaseThreshold) is raised.");
-    finding_offer(review, finding, FIX_REUSE, 0);
+}
+
+// Arrays that live side by side cannot share a buffer, but they can share an allocation.
+static void advise_one_block(struct review *review, struct finding *finding) {
+    enum { LEAST_ARRAYS = 100, MOST_BYTES = 1 << 20 }; // a larger one's cost grows with its size
+    const struct profile *total = &finding->total;
+    const struct site *site = finding_site(review, finding);
+    if (site->api->action == API_REGISTER || site_in_library(site) || total->calls < LEAST_ARRAYS ||
+        total->least_bytes <= 0 || profile_mean_bytes(total) > MOST_BYTES ||
+        review_time_share(review, total->piece_ns[PIECE_IDLE]) < ADVICE_HEADLINE_SHARE)
+        return;
+    finding->title =
+        arena_printf(review->arena, "%s separate allocations, of %s on average",
+                     format_count(total->calls).text, format_size(profile_mean_bytes(total)).text);
+    finding_say(review, finding, "A call takes %s.", rule_time_each(total->call_ns, total).text);
+    finding_advise(
+        finding, FIX_COUNT,
+        "allocate one block, and give each array a part of it, aligned as its type needs");
+}
+
+static void examine(struct review *review, struct finding *finding) {
+    if (finding_offer(review, finding, FIX_REUSE, 0))
+        tell_of_pairs(review, finding);
+    else
+        advise_one_block(review, finding);
 }
 
 const struct rule rule_allocation_in_loop = {
@@ -39,6 +63,7 @@ const struct rule rule_allocation_in_loop = {
     .suspects = suspects,
     .grouping = GROUP_NEIGHBOURS,
     .patterns = FIX(REUSE),
+    .advises_otherwise = true,
     .examine = examine,
     .pieces = PIECE(IDLE),
 };

@@ -2,6 +2,8 @@
 
 #include "analyzer/fixes/site_links.h"
 
+#include <string.h>
+
 // Every group costs replays. Beyond this many, the rest are examined as one.
 enum { MOST_GROUPS = 6 };
 
@@ -82,6 +84,10 @@ static void link_rewritten(const struct review *review, const struct rule *rule,
         take_survey(review, fix, &surveys[fix], selection);
         surveys_release(surveys);
     }
+    size_t site_count = arrlenu(review->model->sites);
+    if (rule->advises_otherwise && review->predictor &&
+        !memchr(selection->members, true, site_count))
+        memcpy(selection->members, selection->suspects, site_count);
 }
 
 // Doubted sites stay apart, or their saving would be promised along with the others'.

@@ -4,7 +4,7 @@
 static bool suspects(const struct review *review, const struct site *site,
                      const struct profile *profile) {
     (void)review;
-    return (site->api->action == API_WAIT_DEVICE || site->api->action == API_WAIT_STREAM) &&
+    return site->api->action >= API_WAIT_DEVICE && site->api->action <= API_WAIT_EVENT &&
            profile->window_calls >= REPEATED_CALLS;
 }
 

@@ -42,6 +42,7 @@ struct rule {
     enum grouping grouping;
     // If there are any, the sites are those that these fixes rewrite when applied to the suspects.
     unsigned patterns, helpers;
+    bool advises_otherwise; // where they rewrite nothing, the sites are the suspects
     // Gives the finding its title, evidence and offers. Without an offer it is dropped.
     void (*examine)(struct review *review, struct finding *finding);
     unsigned pieces; // the time that it claims

@@ -135,6 +135,24 @@ TEST(needless_sync) {
     assert_silent("needless-sync");
 }
 
+static void wait_for_events(const char *after_each) {
+    REPEAT (100) {
+        KERNEL(&p, 1, 10 * US);
+        ACT(&p, "cudaEventRecord", 2);
+        ACT(&p, "cudaEventSynchronize", 3);
+        ACT(&p, after_each, 4);
+    }
+}
+
+TEST(timing_every_kernel_with_events_is_named) {
+    wait_for_events("cudaEventElapsedTime");
+    assert_non_null(program_finding(&p, "needless-sync"));
+    assert_says(program_fix(&p, "drop")->doubt, "reads a timer");
+    program_release(&p);
+    wait_for_events("cudaMemGetInfo");
+    assert_silent("needless-sync");
+}
+
 TEST(a_doubted_wait_is_not_promised_along_with_needless_ones) {
     REPEAT (50) {
         wait_for_stream(10, false);
@@ -163,6 +181,26 @@ TEST(no_overlap) {
     assert_says(assert_leads("no-overlap", "overlap", 1)->title, "30 uploads");
     program_release(&p);
     render(2, 4 * MB);
+    assert_silent("no-overlap");
+}
+
+static void download_after_streams(bool async) {
+    REPEAT (100) {
+        int stream = 1 + pass % 4;
+        UPLOAD(&p, 1, 4 * MB, .pinned = true, .async = true, .stream = stream,
+               .offset = 4 * MB * stream);
+        KERNEL(&p, 2, 400 * US, .stream = stream);
+        DOWNLOAD(&p, 3, 4 * MB, .pinned = true, .async = async, .stream = async ? stream : 0,
+                 .offset = 4 * MB * stream);
+    }
+}
+
+TEST(no_overlap_where_a_blocking_download_undoes_the_streams) {
+    download_after_streams(false);
+    assert_non_null(program_finding(&p, "no-overlap"));
+    assert_near(program_fix(&p, "overlap")->saving.saving_ns, 100 * (810 * US), 0.03);
+    program_release(&p);
+    download_after_streams(true);
     assert_silent("no-overlap");
 }
 
@@ -221,6 +259,22 @@ TEST(launch_bound_in_one_short_loop) {
     assert_says(assert_leads("launch-bound", "graph", 1)->fixes[0].change, "each 20 calls");
 }
 
+static void clear_counters(int64_t size_bytes) {
+    REPEAT (100) {
+        for (int i = 0; i < 10; i++)
+            MEMSET(&p, 1, size_bytes, .offset = i * size_bytes);
+        KERNEL(&p, 2, 6 * US);
+    }
+}
+
+TEST(launch_bound_by_memsets) {
+    clear_counters(4096);
+    assert_string_equal(assert_leads("launch-bound", "graph", 1)->title, "1,000 short memsets");
+    program_release(&p);
+    clear_counters(20 * MB);
+    assert_silent("launch-bound");
+}
+
 static void allocate_staging(bool frees) {
     REPEAT (20) {
         ACT(&p, "cudaMallocHost", 1, .size_bytes = MB + pass, .offset = frees ? 0 : pass * 2 * MB);
@@ -237,6 +291,26 @@ TEST(allocation_in_loop) {
                         "20 allocations, each freed again");
     program_release(&p);
     allocate_staging(false);
+    assert_silent("allocation-in-loop");
+}
+
+static void allocate_rows(int64_t kernel_ns) {
+    REPEAT (200) {
+        ACT(&p, "cudaMalloc", 1, .size_bytes = 4096, .offset = pass * 4096);
+        UPLOAD(&p, 2, 4096, .buffer = 1, .offset = pass * 4096);
+    }
+    KERNEL(&p, 3, kernel_ns);
+}
+
+TEST(an_allocation_for_each_row_gets_advice_without_a_saving) {
+    allocate_rows(MS);
+    const struct report_finding *finding = program_finding(&p, "allocation-in-loop");
+    assert_non_null(finding);
+    assert_string_equal(finding->title, "200 separate allocations, of 4 KB on average");
+    assert_says(finding->fixes[0].change, "allocate one block");
+    assert_int_equal(finding->fixes[0].saving.saving_ns, UNKNOWN);
+    program_release(&p);
+    allocate_rows(1000 * MS);
     assert_silent("allocation-in-loop");
 }
 
@@ -346,14 +420,18 @@ int main(void) {
         PROGRAM_TEST(strided_copy),
         PROGRAM_TEST(blocking_copy),
         PROGRAM_TEST(needless_sync),
+        PROGRAM_TEST(timing_every_kernel_with_events_is_named),
         PROGRAM_TEST(a_doubted_wait_is_not_promised_along_with_needless_ones),
         PROGRAM_TEST(no_overlap),
+        PROGRAM_TEST(no_overlap_where_a_blocking_download_undoes_the_streams),
         PROGRAM_TEST(no_overlap_does_not_take_the_credit_for_host_work),
         PROGRAM_TEST(default_stream),
         PROGRAM_TEST(the_legacy_stream_is_no_headline_where_each_kernel_fills_the_gpu),
         PROGRAM_TEST(launch_bound),
         PROGRAM_TEST(launch_bound_in_one_short_loop),
+        PROGRAM_TEST(launch_bound_by_memsets),
         PROGRAM_TEST(allocation_in_loop),
+        PROGRAM_TEST(an_allocation_for_each_row_gets_advice_without_a_saving),
         PROGRAM_TEST(redundant_transfer),
         PROGRAM_TEST(host_work),
         PROGRAM_TEST(host_work_is_found_when_it_is_spread_over_many_lines),
