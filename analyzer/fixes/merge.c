@@ -1,6 +1,9 @@
 // Copies that are adjacent on both sides become one.
 #include "analyzer/fixes/fix.h"
 
+// More than a loop's body is likely to copy in turn.
+enum { MOST_ARRAYS = 16 };
+
 static bool ends_where_starts(const struct rewrite *rewrite, const struct step *lower,
                               const struct step *upper) {
     uint64_t size_bytes = (uint64_t)lower->size_bytes;
@@ -9,37 +12,85 @@ static bool ends_where_starts(const struct rewrite *rewrite, const struct step *
            !buffers_start_allocation(rewrite->buffers, upper->src);
 }
 
+static int64_t span_bytes(const struct step *lower, const struct step *upper) {
+    return (int64_t)((upper->dst - lower->dst + (uint64_t)upper->size_bytes) & INT64_MAX);
+}
+
 // Within one GPU, a copy may be reading what the one before it wrote.
 static bool feeds_itself(const struct step *first, const struct step *next) {
     const struct step *lower = first->dst < next->dst ? first : next;
-    const struct step *upper = lower == first ? next : first;
-    int64_t size_bytes =
-        (int64_t)((upper->dst - lower->dst + (uint64_t)upper->size_bytes) & INT64_MAX);
+    int64_t size_bytes = span_bytes(lower, lower == first ? next : first);
     return address_ranges_overlap(address_range_of(lower->dst, size_bytes),
                                   address_range_of(lower->src, size_bytes));
 }
 
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
+    (void)rewrite;
     if (!step_is_copy(next) || next->strided || !next->dst || !next->src ||
         (next->traits & API_ARRAY))
         return false;
-    if (arrlen(row) == 0)
-        return true;
-    const struct step *last = arrlast(row);
-    // Two symbols' handles can touch although their memory does not.
-    bool other_symbol = ((last->traits | next->traits) & API_SYMBOL) && last->site != next->site;
-    if (next->stream != last->stream || next->direction != last->direction ||
-        next->memory != last->memory || step_follows_pause(next) || other_symbol)
-        return false;
-    // A row that turns round would copy the same bytes twice.
-    bool rises = last->dst >= row[0]->dst && ends_where_starts(rewrite, last, next);
-    bool falls = last->dst <= row[0]->dst && ends_where_starts(rewrite, next, last);
-    return (rises || falls) && !feeds_itself(row[0], next);
+    return arrlen(row) == 0 || (next->stream == row[0]->stream &&
+                                next->direction == row[0]->direction && !step_follows_pause(next));
 }
 
+// A chain is the copies of a row that make up one array.
+static bool extends(const struct rewrite *rewrite, struct step **chain, const struct step *next) {
+    const struct step *last = arrlast(chain);
+    // Two symbols' handles can touch although their memory does not.
+    bool other_symbol = ((last->traits | next->traits) & API_SYMBOL) && last->site != next->site;
+    if (next->memory != last->memory || other_symbol)
+        return false;
+    // A chain that turns round would copy the same bytes twice.
+    bool rises = last->dst >= chain[0]->dst && ends_where_starts(rewrite, last, next);
+    bool falls = last->dst <= chain[0]->dst && ends_where_starts(rewrite, next, last);
+    return (rises || falls) && !feeds_itself(chain[0], next);
+}
+
+static bool shares_memory(struct step **chain, const struct step *next) {
+    bool rises = chain[0]->dst <= arrlast(chain)->dst;
+    const struct step *lower = rises ? chain[0] : arrlast(chain);
+    int64_t size_bytes = span_bytes(lower, rises ? arrlast(chain) : chain[0]);
+    return address_ranges_overlap(address_range_of(lower->dst, size_bytes),
+                                  address_range_of(next->dst, next->size_bytes)) ||
+           address_ranges_overlap(address_range_of(lower->src, size_bytes),
+                                  address_range_of(next->src, next->size_bytes));
+}
+
+struct chains {
+    struct step **open[MOST_ARRAYS];
+    int count;
+};
+
+static void merge_chains(struct rewrite *rewrite, struct chains *chains) {
+    for (int i = 0; i < chains->count; i++) {
+        struct step **chain = chains->open[i];
+        if (arrlen(chain) > 1 && rewrite_wants(rewrite, chain, arrlenu(chain)))
+            rewrite_as_one_copy(rewrite, chain);
+        arrfree(chains->open[i]);
+    }
+    chains->count = 0;
+}
+
+// Arrays that are copied in turn, piece by piece, are merged each for itself. That reorders their
+// copies, so they must share no memory, and not be able to read each other as on one GPU.
 static void merge_row(struct rewrite *rewrite, struct step **row) {
-    if (arrlen(row) > 1)
-        rewrite_as_one_copy(rewrite, row);
+    struct chains chains = {0};
+    int most = step_is_upload(row[0]) || step_is_download(row[0]) ? MOST_ARRAYS : 1;
+    FOR_EACH (copy, row) {
+        int own = chains.count;
+        bool shares = false;
+        for (int i = 0; i < chains.count; i++) {
+            own = extends(rewrite, chains.open[i], *copy) ? i : own;
+            shares |= shares_memory(chains.open[i], *copy);
+        }
+        if (shares || own == most) {
+            merge_chains(rewrite, &chains);
+            own = 0;
+        }
+        chains.count += own == chains.count;
+        arrput(chains.open[own], *copy);
+    }
+    merge_chains(rewrite, &chains);
 }
 
 static void apply(struct rewrite *rewrite) {

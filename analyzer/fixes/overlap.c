@@ -28,14 +28,18 @@ static bool has_drained(const struct script *script, struct step **row) {
 }
 
 // A row is all of a thread's work that runs in turn, with its waits: on one stream, through the
-// legacy stream, or on another stream or GPU once the one before has drained.
+// legacy stream, or on another stream or GPU once the one before has drained. A pass's kernels
+// may be on several streams.
 static bool continues(const struct rewrite *rewrite, struct step **row, const struct step *next) {
     if (arrlen(row) == 0 || next->engine == ENGINE_NONE)
         return arrlen(row) == 0 ? next->engine != ENGINE_NONE : step_is_wait(next);
     struct step **last = &arrlast(row);
     while ((*last)->engine == ENGINE_NONE)
         last--;
-    return script_in_turn(rewrite->script, *last, next) || has_drained(rewrite->script, row);
+    bool same_stage = next->engine == ENGINE_COMPUTE && (*last)->engine == ENGINE_COMPUTE &&
+                      next->device == (*last)->device;
+    return same_stage || script_in_turn(rewrite->script, *last, next) ||
+           has_drained(rewrite->script, row);
 }
 
 struct pass {

@@ -186,6 +186,6 @@ void rewrite_make_async(struct rewrite *rewrite, struct step *copy) {
         return;
     }
     rewrite_price(rewrite, copy);
-    if (copy->memory != MEMORY_PAGEABLE)
+    if (copy->memory != MEMORY_PAGEABLE || copy->strided)
         copy->cost.device_ns = before.cost.device_ns;
 }

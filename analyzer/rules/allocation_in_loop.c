@@ -8,7 +8,7 @@ static bool suspects(const struct review *review, const struct site *site,
            profile->window_calls >= REPEATED_CALLS;
 }
 
-static void tell_of_pairs(struct review *review, struct finding *finding) {
+static void tell_of_pairs(struct review *review, struct finding *finding, struct offer *reuse) {
     struct profile allocations = {0};
     for (enum api_action action = API_ALLOC_DEVICE; action <= API_REGISTER; action++) {
         struct profile part = finding_part(review, finding, action);
@@ -18,6 +18,8 @@ static void tell_of_pairs(struct review *review, struct finding *finding) {
     finding->title =
         arena_printf(review->arena, "%s %s", format_count(allocations.calls).text,
                      pins ? "registrations, each undone again" : "allocations, each freed again");
+    if (pins && reuse->tally.waiting_steps == 0)
+        reuse->change = "register the memory once, before the loop, and unregister it after it";
     bool pooled = finding_site(review, finding)->api->traits & API_ASYNC;
     finding_say(review, finding, "Each pair of calls takes %s%s.",
                 rule_time_each(finding->total.call_ns, &allocations).text,
@@ -52,8 +54,9 @@ static void advise_one_block(struct review *review, struct finding *finding) {
 }
 
 static void examine(struct review *review, struct finding *finding) {
-    if (finding_offer(review, finding, FIX_REUSE, 0))
-        tell_of_pairs(review, finding);
+    struct offer *reuse = finding_offer(review, finding, FIX_REUSE, 0);
+    if (reuse)
+        tell_of_pairs(review, finding, reuse);
     else
         advise_one_block(review, finding);
 }

@@ -63,7 +63,12 @@ static void examine(struct review *review, struct finding *finding) {
     double merged_calls = merge ? merge->tally.steps - merge->tally.groups : 0;
     double row_calls =
         (double)total->row_calls * (double)total->window_calls / (double)total->calls;
-    tell_of_row(review, finding, merge, ", adjacent in host and in device memory");
+    bool in_turn = 2 * (double)total->adjacent_calls * (double)total->window_calls <
+                       merged_calls * (double)total->calls &&
+                   total->row_calls > 0;
+    tell_of_row(review, finding, merge,
+                in_turn ? " for each array, adjacent in host and in device memory"
+                        : ", adjacent in host and in device memory");
     if (merged_calls < 0.75 * row_calls)
         tell_of_row(review, finding, finding_offer(review, finding, FIX_PACK, 0),
                     layout_of_unmerged(review, total));

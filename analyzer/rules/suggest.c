@@ -135,6 +135,30 @@ static void try_adding(struct review *review, struct combination *together, stru
         *together = trial;
 }
 
+// Of two fixes for the same calls, the later one can leave the earlier one nothing to add.
+static void try_without(struct review *review, struct combination *together,
+                        const struct candidate *candidates, struct offer *offer) {
+    struct plan plan = {0};
+    FOR_EACH (other, candidates)
+        if (other->offer->suggested && other->offer != offer)
+            plan_add_plan(&plan, review->model, &other->offer->plan);
+    int64_t saving_ns = predictor_saving(review->predictor, &plan, false, NULL).saving_ns;
+    offer->suggested =
+        review_saving_share(review, together->saving_ns - saving_ns) >= NOTHING_SHARE;
+    plan_release(offer->suggested ? &plan : &together->plan);
+    if (!offer->suggested) {
+        together->plan = plan;
+        together->saving_ns = saving_ns;
+    }
+}
+
+static bool has_rival(const struct finding *finding, const struct offer *offer) {
+    FOR_EACH (other, finding->offers)
+        if (other != offer && other->suggested)
+            return true;
+    return false;
+}
+
 // Savings do not add. Going from the best down, a fix is suggested if it adds to those before it.
 // One that is minor alone gets a second turn, since a later one may have cleared its way.
 static struct saving combine(struct review *review, struct finding *findings) {
@@ -154,6 +178,10 @@ static struct saving combine(struct review *review, struct finding *findings) {
         if (!candidates[i].offer->suggested && !candidates[i].offer->clashes &&
             review_saving_share(review, candidates[i].offer->saving.saving_ns) < 2 * HEADLINE_SHARE)
             try_adding(review, &together, candidates[i].offer);
+    FOR_EACH (finding, findings)
+        FOR_EACH (offer, finding->offers)
+            if (offer->suggested && !offer->follows_others && has_rival(finding, offer))
+                try_without(review, &together, candidates, offer);
     struct saving saving = together.saving_ns
                                ? predictor_saving(review->predictor, &together.plan, true, NULL)
                                : (struct saving){0};

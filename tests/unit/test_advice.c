@@ -110,6 +110,16 @@ TEST(one_graph_is_offered_once) {
     assert_non_null(program_finding(&p, "launch-bound"));
 }
 
+TEST(a_fix_that_a_later_one_replaces_is_not_suggested) {
+    REPEAT (1000) {
+        UPLOAD(&p, 1, 1024, .host_offset = pass * 1024);
+        KERNEL(&p, 2, 3 * US, .blocks = 1);
+        DOWNLOAD(&p, 3, 1024, .host_offset = pass * 1024);
+    }
+    assert_true(program_fix(&p, "defer")->suggested);
+    assert_false(program_fix(&p, "map")->suggested);
+}
+
 TEST(start_up_is_listed_apart) {
     p.steady = true;
     UPLOAD(&p, 1, 100, .pinned = true);
@@ -275,6 +285,7 @@ int main(void) {
         PROGRAM_TEST(small_copies_are_named_for_their_size_even_where_async_saves_most),
         PROGRAM_TEST(waiting_for_another_process_widens_the_range),
         PROGRAM_TEST(one_graph_is_offered_once),
+        PROGRAM_TEST(a_fix_that_a_later_one_replaces_is_not_suggested),
         PROGRAM_TEST(start_up_is_listed_apart),
         PROGRAM_TEST(a_host_only_trace_gets_advice_without_figures),
         PROGRAM_TEST(copies_of_unknown_size_are_not_called_small),

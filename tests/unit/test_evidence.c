@@ -93,6 +93,15 @@ TEST(a_pools_allocations_are_not_said_to_wait) {
     assert_null(sentence_with("allocation-in-loop", "drain"));
 }
 
+TEST(registrations_are_not_called_allocations) {
+    REPEAT (PASSES) {
+        ACT(&p, "cudaHostRegister", 1, .size_bytes = MB);
+        UPLOAD(&p, 2, MB, .pinned = true, .buffer = 1);
+        ACT(&p, "cudaHostUnregister", 3, .buffer = 1);
+    }
+    assert_says(program_fix(&p, "reuse")->change, "register the memory once");
+}
+
 TEST(allocations_side_by_side_are_one_finding) {
     REPEAT (PASSES) {
         for (int line = 1; line <= 3; line++)
@@ -128,6 +137,7 @@ int main(void) {
         PROGRAM_TEST(staged_copies_reach_the_rate_that_the_trace_shows),
         PROGRAM_TEST(pinning_that_would_cost_time_is_not_called_harmless),
         PROGRAM_TEST(a_pools_allocations_are_not_said_to_wait),
+        PROGRAM_TEST(registrations_are_not_called_allocations),
         PROGRAM_TEST(allocations_side_by_side_are_one_finding),
         PROGRAM_TEST(an_async_download_to_pageable_memory_costs_what_a_blocking_one_does),
     };

@@ -53,6 +53,25 @@ TEST(merge_leaves_copies_that_read_what_the_last_one_wrote) {
     assert_changes_nothing(FIX_MERGE);
 }
 
+static void upload_two_arrays_in_turn(int64_t second_host_offset) {
+    REPEAT (PASSES) {
+        for (int64_t offset = 0; offset < 40000; offset += 10000) {
+            UPLOAD(&p, 1, 10000, .pinned = true, .offset = offset);
+            UPLOAD(&p, 2, 10000, .pinned = true, .buffer = 1, .offset = MB + offset,
+                   .host_offset = second_host_offset);
+        }
+        launch_and_wait();
+    }
+}
+
+TEST(merge_takes_arrays_that_are_copied_in_turn_unless_they_share_memory) {
+    upload_two_arrays_in_turn(0);
+    assert_says(program_finding(&p, "small-transfers")->evidence[0], "4 in a row for each array");
+    assert_saves_each_pass(FIX_MERGE, 2 * (4 * 12 - 15) * US);
+    upload_two_arrays_in_turn(-MB);
+    assert_changes_nothing(FIX_MERGE);
+}
+
 TEST(merge_runs_past_a_wait_after_each_copy) {
     REPEAT (PASSES) {
         for (int part = 0; part < 4; part++) {
@@ -254,6 +273,14 @@ TEST(async_does_not_change_the_speed_of_staging) {
     }
     program_calibrate(&p, SUBJECT_UP_PAGEABLE_ASYNC, MEASURE_CALL, MB, MS);
     assert_saves_each_pass(FIX_ASYNC, 0);
+}
+
+TEST(async_does_not_save_what_rows_cost) {
+    REPEAT (PASSES) {
+        KERNEL(&p, 1, 50 * US);
+        UPLOAD(&p, 2, 32000, .width_bytes = 8);
+    }
+    assert_in_range(PREDICT(&p, FIX_ASYNC).saving_ns, 0, PASSES * (25 * US));
 }
 
 TEST(async_is_doubted_where_host_code_follows_a_download) {
@@ -470,6 +497,7 @@ int main(void) {
         PROGRAM_TEST(merge_ends_a_row_that_turns_round),
         PROGRAM_TEST(merge_leaves_holes_allocations_symbols_and_sleeps_alone),
         PROGRAM_TEST(merge_leaves_copies_that_read_what_the_last_one_wrote),
+        PROGRAM_TEST(merge_takes_arrays_that_are_copied_in_turn_unless_they_share_memory),
         PROGRAM_TEST(merge_runs_past_a_wait_after_each_copy),
         PROGRAM_TEST(pack_pays_for_gathering),
         PROGRAM_TEST(pack_takes_downloads_through_one_host_variable),
@@ -489,6 +517,7 @@ int main(void) {
         PROGRAM_TEST(chunk_hides_all_but_one_piece),
         PROGRAM_TEST(async_hides_an_upload_behind_host_work),
         PROGRAM_TEST(async_does_not_change_the_speed_of_staging),
+        PROGRAM_TEST(async_does_not_save_what_rows_cost),
         PROGRAM_TEST(async_is_doubted_where_host_code_follows_a_download),
         PROGRAM_TEST(drop_lets_the_kernels_queue_up),
         PROGRAM_TEST(drop_keeps_a_wait_for_a_download_even_after_a_wait_for_another_stream),

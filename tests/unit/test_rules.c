@@ -204,6 +204,17 @@ TEST(no_overlap_where_a_blocking_download_undoes_the_streams) {
     assert_silent("no-overlap");
 }
 
+TEST(no_overlap_where_only_the_kernels_have_streams) {
+    REPEAT (100) {
+        UPLOAD(&p, 1, 8 * MB, .pinned = true, .offset = 8 * MB * pass);
+        for (int stream = 1; stream <= 4; stream++)
+            KERNEL(&p, 2, 200 * US, .stream = stream);
+        DOWNLOAD(&p, 3, 8 * MB, .pinned = true, .offset = 8 * MB * pass);
+    }
+    assert_near(assert_leads("no-overlap", "overlap", 1)->fixes[0].saving.saving_ns,
+                100 * (1610 * US), 0.03);
+}
+
 TEST(no_overlap_does_not_take_the_credit_for_host_work) {
     REPEAT (30) {
         program_compute(&p, 2 * MS);
@@ -424,6 +435,7 @@ int main(void) {
         PROGRAM_TEST(a_doubted_wait_is_not_promised_along_with_needless_ones),
         PROGRAM_TEST(no_overlap),
         PROGRAM_TEST(no_overlap_where_a_blocking_download_undoes_the_streams),
+        PROGRAM_TEST(no_overlap_where_only_the_kernels_have_streams),
         PROGRAM_TEST(no_overlap_does_not_take_the_credit_for_host_work),
         PROGRAM_TEST(default_stream),
         PROGRAM_TEST(the_legacy_stream_is_no_headline_where_each_kernel_fills_the_gpu),
