@@ -139,7 +139,8 @@ def test_an_idle_gpu_without_a_finding_is_not_called_fine(gapprof, tmp_path):
 
 
 @pytest.mark.parametrize("pause_before, words", [
-    (0, "without 50 ms of start-up."), (100, "without 50 ms of start-up and one-off interruptions.")])
+    (0, "without 50 ms of start-up."),
+    (100, "without 50 ms of start-up and one-off interruptions.")])
 def test_a_pause_in_the_middle_is_not_called_start_up(gapprof, tmp_path, pause_before, words):
     with writing(tmp_path / "t") as trace:
         trace.launch(10, "fill")
