@@ -30,10 +30,12 @@ struct step {
     uint32_t call, site;     // in the model
     uint32_t thread, stream; // in the script; a step without a stream has NONE
     uint32_t device;         // in the model, or NONE
-    uint32_t next;           // the same thread's next step, or NONE
-    uint32_t event;          // the step that recorded the event that this one waits for, or NONE
-    uint32_t woken_by;       // another thread's step that this thread was waiting for, or NONE
-    uint32_t awaits;         // a copy that has to end before the host code ahead of this, or NONE
+
+    // Links between steps, which script_cut renumbers.
+    uint32_t next;     // the same thread's next step, or NONE
+    uint32_t event;    // the step that recorded the event that this one waits for, or NONE
+    uint32_t woken_by; // another thread's step that this thread was waiting for, or NONE
+    uint32_t awaits;   // a copy that has to end before the host code ahead of this, or NONE
 
     enum api_action action; // API_TRIVIAL once a fix has removed the call
     enum engine engine;
@@ -79,6 +81,10 @@ struct script {
 
 void script_copy(struct script *copy, const struct script *script);
 void script_release(struct script *script);
+
+// Leaves the steps from `first` up to `end`, at least one, as a script that starts on an idle GPU.
+// Links to the other steps become NONE.
+void script_cut(struct script *script, size_t first, size_t end);
 
 // A new stream that nothing else waits for.
 uint32_t script_add_stream(struct script *script);

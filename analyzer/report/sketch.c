@@ -44,19 +44,6 @@ static struct excerpt choose_excerpt(const struct script *script) {
     return (struct excerpt){first, whole_end && end < count ? whole_end : end};
 }
 
-// The excerpt as a script of its own, which starts on an idle GPU.
-static void cut_script(struct script *script, struct excerpt excerpt) {
-    arrsetlen(script->steps, excerpt.end);
-    arrdeln(script->steps, 0, excerpt.first);
-    uint32_t first = (uint32_t)excerpt.first;
-    FOR_EACH (step, script->steps) {
-        step->event = step->event != NONE && step->event >= first ? step->event - first : NONE;
-        step->woken_by =
-            step->woken_by != NONE && step->woken_by >= first ? step->woken_by - first : NONE;
-    }
-    script->steps[0].host_ns = 0;
-}
-
 static const char *work_label(const struct model *model, const struct step *step,
                               struct arena *arena) {
     if (step->action == API_COPY)
@@ -133,7 +120,7 @@ static int64_t draw(struct predictor *predictor, const struct script *original,
                     struct report_sketch *recorded, struct report_sketch *predicted) {
     const struct model *model = predictor->model;
     int64_t origin_ns = model->calls[original->steps[excerpt.first].call].start_ns;
-    cut_script(fixed, excerpt);
+    script_cut(fixed, excerpt.first, excerpt.end);
     struct step_times *times = memory_zeroed(arrlenu(fixed->steps), sizeof *times);
     replay(model, fixed, predictor->scenarios[SCENARIO_LIKELY], times);
     for (size_t i = 0; i < arrlenu(fixed->steps); i++) {

@@ -14,6 +14,7 @@ unit_tests = [
   'reader',
   'replay',
   'rules',
+  'script',
   'window',
   'names',
   'report_text',
