@@ -48,6 +48,8 @@ void call_form_init(struct call_form *form, const char *symbol, enum layout layo
     form->issues_work = api_issues_work(form->api);
     form->has_layout = layout != LAYOUT_UNKNOWN;
     place_members(form, layout);
+    form->has_only_stream = form->members[0].role == ROLE_STREAM &&
+                            form->members[1].role == ROLE_END && !(form->api->traits & API_PEER);
 }
 
 static void set_kind(struct arguments *out, uint64_t kind) {
@@ -254,6 +256,10 @@ static uint64_t batch_bytes(const struct decoder *decoder) {
     return total;
 }
 
+static uint64_t default_stream(const struct call_form *form) {
+    return form->per_thread ? STREAM_PER_THREAD : STREAM_LEGACY;
+}
+
 static void finish(const struct decoder *decoder, const struct call_form *form) {
     static const enum direction from_to[3][3] = {
         [SIDE_HOST] = {[SIDE_HOST] = DIRECTION_H2H, [SIDE_DEVICE] = DIRECTION_H2D},
@@ -272,7 +278,7 @@ static void finish(const struct decoder *decoder, const struct call_form *form) 
 
     bool on_stream = decoder->has_stream || api->action == API_COPY || api->action == API_MEMSET;
     if (on_stream && !out->stream)
-        out->stream = form->per_thread ? STREAM_PER_THREAD : STREAM_LEGACY;
+        out->stream = default_stream(form);
 }
 
 // Arguments narrower than a word are widened. CUDA runs on little-endian machines only.
@@ -296,4 +302,11 @@ void arguments_decode(const struct call_form *form, const void *params, struct a
         take(&decoder, role, load(member, role_layouts[role].size_bytes));
     }
     finish(&decoder, form);
+}
+
+uint64_t arguments_stream(const struct call_form *form, const void *params) {
+    if (!params || !form->has_layout)
+        return STREAM_NONE;
+    uint64_t stream = load((const char *)params + form->members[0].offset, sizeof stream).number;
+    return stream ? stream : default_stream(form);
 }

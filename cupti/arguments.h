@@ -18,6 +18,7 @@ struct call_form {
     bool in_driver, issues_work;
     bool per_thread; // a null stream stands for the thread's own
     bool has_layout;
+    bool has_only_stream; // of interest, as a launch has
     struct {
         uint8_t role, offset;
     } members[API_ROLES_MAX]; // those of interest, up to ROLE_END
@@ -42,3 +43,6 @@ struct arguments {
 };
 
 void arguments_decode(const struct call_form *form, const void *params, struct arguments *out);
+
+// A quicker way to the same, for a form with has_only_stream.
+uint64_t arguments_stream(const struct call_form *form, const void *params);

@@ -54,10 +54,8 @@ static void CUPTIAPI on_callback(void *context, CUpti_CallbackDomain domain, CUp
                                  const void *data) {
     (void)context;
     int saved_errno = errno;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
-        on_call(&runtime_forms[id], data);
-    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        on_call(&driver_forms[id], data);
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_call(&(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_forms : runtime_forms)[id], data);
     else if ((int)domain == DOMAIN_STATE && id == STATE_FATAL_ERROR)
         activity_check(((const struct state_notification *)data)->result);
     errno = saved_errno;

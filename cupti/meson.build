@@ -62,6 +62,8 @@ summary('Recorder', 'built with the toolkit in ' + cuda_root)
 
 # Each recorded call runs between two long stretches of the driver's code, where every jump counts.
 recorder_args = ['-ftls-model=initial-exec', '-fno-plt'] + (cc.get_id() == 'gcc' ? ['-flto=auto'] : [])
+# Without this, x86 prefetches for reading where the queue asks to write.
+recorder_args += cc.get_supported_arguments('-mprfchw')
 
 cupti_lib =  static_library('cupti_layer',
   files(

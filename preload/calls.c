@@ -9,6 +9,7 @@
 #include "preload/seen.h"
 #include "preload/upload_hash.h"
 #include "preload/writer_thread.h"
+#include "trace/rare.h"
 
 // No library can be unloaded and another loaded in less time than this.
 #define RELOAD_NS (50 * MICROSECOND_NS)
@@ -16,29 +17,34 @@
 // cudaStreamNonBlocking, and CU_STREAM_NON_BLOCKING.
 enum { NON_BLOCKING_FLAG = 1 };
 
-static uint64_t thread_key(int32_t thread_id) {
+RARE static uint64_t thread_key(int32_t thread_id) {
     return trace_hash(&thread_id, sizeof thread_id, 0);
 }
 
 // Sets every member that the arguments decide. Clearing the whole row first would be slower.
-static void take_arguments(struct open_call *call, const void *params) {
+static inline void fill_row(struct open_call *call, const struct arguments *arguments) {
+    struct trace_call *row = &call->row;
+    call->created = arguments->created;
+    row->shape.api_id = call->form->name_id;
+    row->shape.stream = arguments->stream;
+    row->shape.handle = arguments->handle;
+    row->shape.dst_pitch = arguments->dst_pitch;
+    row->shape.src_pitch = arguments->src_pitch;
+    row->shape.width_bytes = arguments->width_bytes;
+    row->shape.direction = arguments->direction;
+    row->shape.flags = arguments->flags;
+    row->size_bytes = arguments->size_bytes;
+    row->dst = arguments->dst;
+    row->src = arguments->src;
+    row->content_hash = 0;
+}
+
+__attribute__((noinline)) static void take_arguments(struct open_call *call, const void *params) {
     struct arguments arguments;
     arguments_decode(call->form, params, &arguments);
-    struct trace_call *row = &call->row;
-    call->created = arguments.created;
-    row->shape.api_id = call->form->name_id;
-    row->shape.stream = arguments.stream;
-    row->shape.handle = arguments.handle;
-    row->shape.dst_pitch = arguments.dst_pitch;
-    row->shape.src_pitch = arguments.src_pitch;
-    row->shape.width_bytes = arguments.width_bytes;
-    row->shape.direction = arguments.direction;
-    row->shape.flags = arguments.flags;
-    row->size_bytes = arguments.size_bytes;
-    row->dst = arguments.dst;
-    row->src = arguments.src;
-    bool hashed = process.hash && call->recorded && call->form->api->action == API_COPY;
-    row->content_hash = hashed ? upload_hash(&arguments) : 0;
+    fill_row(call, &arguments);
+    if (process.hash && call->recorded && call->form->api->action == API_COPY)
+        call->row.content_hash = upload_hash(&arguments);
 }
 
 static void begin_row(struct thread *thread, const void *params) {
@@ -50,7 +56,10 @@ static void begin_row(struct thread *thread, const void *params) {
         seen_add(thread_key(thread->id));
     ranges_catch_up(thread);
 
-    take_arguments(call, params);
+    if (call->form->has_only_stream)
+        fill_row(call, &(struct arguments){.stream = arguments_stream(call->form, params)});
+    else
+        take_arguments(call, params);
     call->row.id = 0;
     call->row.shape.device = -1;
     call->row.shape.thread = thread->id;
@@ -122,7 +131,7 @@ void call_enter(const struct call_form *form, const void *params, uint32_t corre
         link_row(&thread->call, form, correlation, device);
 }
 
-static void finish_row(struct thread *thread, int result) {
+__attribute__((flatten)) static void finish_row(struct thread *thread, int result) {
     struct trace_call *row = &thread->call.row;
     row->end_ns = now_ns();
     row->shape.result = result;
@@ -140,11 +149,11 @@ static void finish_row(struct thread *thread, int result) {
     message_send_call(row, thread->call.form->name, since_ns);
     devices_note_use(row->shape.device);
     thread->last_end_ns = row->end_ns;
-    off_cpu_after_call(thread, row->end_ns);
+    off_cpu_after_call(thread, &thread->call);
 }
 
 // Whether a stream blocks matters to every later capture.
-static void send_stream(const struct open_call *call) {
+RARE static void send_stream(const struct open_call *call) {
     struct stream_message stream = {*call->created, call->row.shape.flags & NON_BLOCKING_FLAG};
     int64_t time_ns = now_ns();
     message_send(MESSAGE_STREAM, &stream, sizeof stream, time_ns, time_ns);

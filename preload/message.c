@@ -2,6 +2,7 @@
 
 #include "preload/queue.h"
 #include "preload/seen.h"
+#include "trace/rare.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -12,7 +13,7 @@ enum { TEXTS_MAX_BYTES = QUEUE_RECORD_MAX_BYTES - sizeof(struct texts_message) -
 static pthread_mutex_t loss_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trace_period lost;
 
-static void lose(int64_t start_ns, int64_t end_ns) {
+RARE static void lose(int64_t start_ns, int64_t end_ns) {
     pthread_mutex_lock(&loss_lock);
     if (!lost.lost_records || start_ns < lost.start_ns)
         lost.start_ns = start_ns;

@@ -1,6 +1,7 @@
 #include "preload/python.h"
 
 #include "preload/python_layout.h"
+#include "trace/rare.h"
 #include "trace/records.h"
 #include "trace/utf8.h"
 
@@ -45,7 +46,7 @@ static const struct python_layout *layout_of_version(const char *version) {
     return NULL;
 }
 
-static const struct python_layout *find_interpreter(void) {
+RARE static const struct python_layout *find_interpreter(void) {
     const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
     if (!get_version || !dlsym(RTLD_DEFAULT, "_PyRuntime")) // other Pythons copy only the API
         return NULL;
@@ -156,7 +157,7 @@ static struct string string_at(const struct walk *walk, int offset_in_code) {
     return string;
 }
 
-uint64_t python_stack_hash(void) {
+__attribute__((noinline)) static uint64_t hash_frames(void) {
     uint64_t hash = 0;
     for (struct walk walk = walk_begin(); walk_on(&walk);) {
         // Code that is freed leaves its address, and those of its names, to the next code.
@@ -171,6 +172,10 @@ uint64_t python_stack_hash(void) {
         hash = trace_hash(place, sizeof place, hash);
     }
     return hash;
+}
+
+uint64_t python_stack_hash(void) {
+    return known_layout() ? hash_frames() : 0;
 }
 
 static void copy_as_utf8(struct string string, char *out, size_t size_bytes) {

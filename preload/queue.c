@@ -1,5 +1,7 @@
 #include "preload/queue.h"
 
+#include "trace/rare.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -65,7 +67,7 @@ static struct chunk *find_chunk(void) {
     return NULL;
 }
 
-static struct chunk *take_chunk(void) {
+RARE static struct chunk *take_chunk(void) {
     struct chunk *chunk = find_chunk();
     if (chunk) {
         used_chunks++;
@@ -84,7 +86,7 @@ static void return_chunk(struct chunk *chunk) {
                                          with_top(top, (uint32_t)(chunk - pool) + 1)));
 }
 
-static struct queue *claim_queue(void) {
+RARE static struct queue *claim_queue(void) {
     for (struct queue *queue = queues; queue; queue = queue->next)
         if (!queue->owned && !atomic_exchange(&queue->owned, true))
             return queue;

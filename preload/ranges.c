@@ -3,6 +3,7 @@
 #include "preload/capture.h"
 #include "preload/message.h"
 #include "preload/process.h"
+#include "trace/rare.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -158,7 +159,7 @@ static void end(uint64_t handle) {
 
 const struct nvtx_sink range_sink = {push, pop, start, end};
 
-void ranges_catch_up(struct thread *thread) {
+RARE static void send_unsent(struct thread *thread) {
     for (struct open_range *range = thread->ranges; thread->has_unsent_ranges && range;
          range = range->outer)
         if (!range->sent)
@@ -173,6 +174,12 @@ void ranges_catch_up(struct thread *thread) {
             send(started[slot], now_ns());
     has_unsent_started = false;
     pthread_mutex_unlock(&started_lock);
+}
+
+void ranges_catch_up(struct thread *thread) {
+    if (thread->has_unsent_ranges ||
+        atomic_load_explicit(&has_unsent_started, memory_order_relaxed))
+        send_unsent(thread);
 }
 
 void ranges_close_all(struct thread *thread) {

@@ -7,6 +7,7 @@
 #include "preload/queue.h"
 #include "preload/seen.h"
 #include "preload/unwind.h"
+#include "trace/rare.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,8 +92,8 @@ static uint64_t stack_id(uint64_t native_hash, uint64_t python_hash) {
 }
 
 // `base` is in the frame of the function that returns to `caller`.
-static uint64_t unwind_and_send(struct stack_walker *walker, const uintptr_t *base,
-                                const void *caller, uint64_t python_hash) {
+RARE static uint64_t unwind_and_send(struct stack_walker *walker, const uintptr_t *base,
+                                     const void *caller, uint64_t python_hash) {
     void **addresses = walker->addresses;
     int depth = unwind_stack(addresses, STACK_MAX_DEPTH);
     if (depth <= 0 && !python_hash)
@@ -109,7 +110,7 @@ static uint64_t unwind_and_send(struct stack_walker *walker, const uintptr_t *ba
     return seen_has(id) || send_stack(id, addresses, depth, python_hash != 0) ? id : 0;
 }
 
-static void check_for_unloads(void) {
+RARE static void check_for_unloads(void) {
     fork_gate_enter();
     if (modules_refresh())
         unwind_forget_code(modules_lost_watched());
@@ -127,8 +128,10 @@ __attribute__((noinline)) uint64_t stack_capture(struct stack_walker *walker, bo
     uint64_t python_hash = python_stack_hash();
     uint64_t native_hash = stack_memo_find(&walker->memo, base);
     uint64_t id = stack_id(native_hash, python_hash);
-    if (native_hash && seen_has(id))
+    if (native_hash && (id == walker->last_id || seen_has(id))) {
+        walker->last_id = id;
         return id;
+    }
     fork_gate_enter();
     id = unwind_and_send(walker, base, __builtin_return_address(0), python_hash);
     fork_gate_leave();

@@ -11,6 +11,7 @@ enum { STACK_MAX_DEPTH = 192 };
 // One thread's. It starts zeroed.
 struct stack_walker {
     uint64_t generation; // of the modules that the memo knows
+    uint64_t last_id;    // one that has been sent
     struct stack_memo memo;
     void *addresses[STACK_MAX_DEPTH]; // here, to spare the application's stack
 };

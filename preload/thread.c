@@ -1,6 +1,7 @@
 #include "preload/thread.h"
 
 #include "preload/queue.h"
+#include "trace/rare.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -29,9 +30,7 @@ void threads_init(void (*on_end)(struct thread *thread)) {
     end_hook = on_end;
 }
 
-struct thread *thread_self(void) {
-    if (self)
-        return self;
+RARE static struct thread *create_self(void) {
     pthread_once(&key_once, create_key);
     self = calloc(1, sizeof *self);
     if (!self)
@@ -41,6 +40,10 @@ struct thread *thread_self(void) {
     if (has_key)
         pthread_setspecific(key, self);
     return self;
+}
+
+struct thread *thread_self(void) {
+    return self ? self : create_self();
 }
 
 void thread_after_fork(void) {

@@ -15,8 +15,11 @@ struct open_call {
     int64_t loader_start_ns;
 };
 
-struct cpu_reading {
-    int64_t at_ns, cpu_ns;
+struct cpu_use {
+    int64_t at_ns, cpu_ns; // the last reading
+    int64_t waited_ns;     // in launches since then, and taken to be asleep
+    bool sleeps_in_waits;
+    bool had_no_pause; // before the open call
 };
 
 struct thread {
@@ -26,7 +29,7 @@ struct thread {
     struct open_call call;
     uint32_t last_correlation;
     int64_t last_end_ns;
-    struct cpu_reading cpu;
+    struct cpu_use cpu;
     struct open_range *ranges; // innermost first
     bool has_unsent_ranges;
     struct stack_walker walker;

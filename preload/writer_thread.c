@@ -8,6 +8,7 @@
 #include "preload/store.h"
 #include "preload/warn.h"
 #include "preload/worker.h"
+#include "trace/rare.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -145,12 +146,15 @@ void writer_thread_want_trace(void) {
         worker_wake(&worker);
 }
 
-void writer_thread_await_trace(void) {
-    if (wanted_ns)
-        return;
+RARE static void await_first_commit(void) {
     writer_thread_want_trace();
     if (worker_await(&trace_settled, FIRST_COMMIT_PATIENCE_NS))
         sem_post(&trace_settled); // for a thread that came at the same moment
+}
+
+void writer_thread_await_trace(void) {
+    if (!wanted_ns)
+        await_first_commit();
 }
 
 int64_t writer_thread_pace_ns(int64_t usual_ns) {

@@ -36,6 +36,7 @@ endforeach
 recorder_tests = {
   'arguments': ['readable.c', 'upload_hash.c'],
   'fork_gate': ['fork_gate.c'],
+  'off_cpu': ['off_cpu.c'],
 }
 foreach name, parts : has_recorder ? recorder_tests : {}
   test(name, executable('test_' + name, 'test_' + name + '.c',

@@ -15,6 +15,8 @@ static struct arguments decode(const char *symbol, const void *params, enum layo
     struct arguments arguments;
     call_form_init(&form, symbol, layout);
     arguments_decode(&form, params, &arguments);
+    if (form.has_only_stream)
+        assert_int_equal(arguments_stream(&form, params), arguments.stream);
     return arguments;
 }
 
