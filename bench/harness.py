@@ -141,13 +141,22 @@ def timing_of(finished: Finished) -> Timing:
     return Timing(float(match[1]), match[2])
 
 
-class Resident:
-    """A Python example in a process that stays, as importing PyTorch takes longer than a run."""
+def script_server(program: str, *options: str) -> Command:
+    """For a Python example, as importing PyTorch takes longer than a run."""
+    return [sys.executable, "bench/resident.py", f"examples/{program}", *options]
 
-    def __init__(self, program: str, prefix: Command = (), variables: Mapping[str, str] = {},
-                 options: Sequence[str] = ()) -> None:
+
+def program_server(program: Path) -> Command:
+    """Starts a new process for each run, and answers once that has ended."""
+    loop = 'echo ready; while read -r v n; do r=$("$0" "$v" "$n") || exit; echo "$r"; done'
+    return ["sh", "-c", loop, program]
+
+
+class Resident:
+    """A process that stays, and runs an example for each line that it is sent."""
+
+    def __init__(self, command: Command, variables: Mapping[str, str] = {}) -> None:
         self.stderr = tempfile.TemporaryFile("w+", errors="replace")
-        command = [*prefix, sys.executable, "bench/resident.py", f"examples/{program}", *options]
         self.process = start(command, variables, subprocess.PIPE, subprocess.PIPE,
                              self.stderr.fileno())
         self.ready = False

@@ -1,0 +1,131 @@
+"""Times each program's timed region under each tool, in shuffled rounds."""
+
+import argparse
+import contextlib
+import random
+import re
+from collections.abc import Callable
+from statistics import median, quantiles
+
+from contenders import WORKLOADS, Tool, Workload, check_trace, run_program
+from harness import (Failure, Problems, Resident, Timing, print_table, program_server,
+                     script_server, timing_of)
+
+RESAMPLES = 2000
+# Far below the 50 or more that nsys writes for a call, and far above a recording of nothing.
+PEER_BYTES_A_CALL = 10
+
+Times = dict[str, list[float]]  # in ms, by tool
+
+
+def schedule(tools: list[Tool], options: argparse.Namespace) -> list[Tool]:
+    """References are spread over the rounds, so that they meet the same drift as the rest."""
+    order = random.Random(0)
+    with_references = {turn * options.runs // options.reference_runs
+                       for turn in range(options.reference_runs)}
+    return [tool for turn in range(options.runs) for tool in order.sample(tools, len(tools))
+            if turn in with_references or not tool.reference]
+
+
+def start_resident(workload: Workload, tool: Tool, options: argparse.Namespace) -> Resident | None:
+    """Python and nsys take seconds to start, so they start once."""
+    if workload.language == "python":
+        server = script_server(workload.program, *tool.script_options)
+    elif tool.prefix:
+        server = program_server(options.examples / workload.program)
+    else:
+        return None
+    for output in [*tool.peer_outputs(), *filter(None, [tool.trace])]:
+        output.unlink(missing_ok=True)
+    return Resident([*tool.prefix, *server], tool.variables)
+
+
+def check_resident(workload: Workload, tool: Tool, runs: int) -> None:
+    if tool.trace:
+        check_trace(tool.trace, workload, with_device=True)
+    calls = runs * workload.iterations * (workload.calls_each or 1)
+    size_bytes = sum(output.stat().st_size for output in tool.peer_outputs())
+    if tool.prefix and size_bytes < calls * PEER_BYTES_A_CALL:
+        raise Failure(f"it wrote {size_bytes} bytes, too few for {calls} calls")
+
+
+def time_workload(workload: Workload, tools: list[Tool], options: argparse.Namespace,
+                  problems: Problems) -> Times:
+    tools = [tool for tool in tools if workload.language in tool.languages]
+    timings: dict[str, list[Timing]] = {tool.name: [] for tool in tools}
+    residents: dict[str, Resident] = {}
+
+    def attempt(tool: Tool, step: Callable[[Tool], None]) -> None:
+        """A tool that fails once is left out, as its figure would not be a fair one."""
+        before = problems.count
+        if tool.name in timings:
+            with problems.noting(f"{workload.program} under {tool.name}"):
+                step(tool)
+        if problems.count > before:
+            del timings[tool.name]
+
+    def start(tool: Tool) -> None:
+        if resident := start_resident(workload, tool, options):
+            residents[tool.name] = resident
+            stack.callback(resident.close)
+
+    def time(tool: Tool) -> None:
+        timings[tool.name].append(
+            residents[tool.name].time("slow", workload.iterations) if tool.name in residents
+            else timing_of(run_program(workload, tool, options)))
+
+    with contextlib.ExitStack() as stack:
+        for tool in tools:
+            attempt(tool, start)
+        staying = [tool for tool in tools if tool.name in residents]
+        for tool in staying:
+            attempt(tool, lambda tool: residents[tool.name].wait_until_ready())
+        for tool in schedule(tools, options):
+            attempt(tool, time)
+    for tool in staying:
+        attempt(tool, lambda tool: check_resident(workload, tool, len(timings[tool.name])))
+    if len({timing.checksum for runs in timings.values() for timing in runs}) > 1:
+        problems.add(f"{workload.program}: the checksums differ")
+    return {name: [timing.ms for timing in runs] for name, runs in timings.items() if runs}
+
+
+def points_between(ms: Times, tool: str, other: str, plain: str) -> str:
+    """By how many hundredths of the plain run `tool` is slower, with a 90% bootstrap interval."""
+    names = {tool, other, plain}
+    if not names <= ms.keys():
+        return ""
+
+    def points(pick: Callable[[list[float]], list[float]]) -> float:
+        medians = {name: median(pick(ms[name])) for name in sorted(names)}
+        return 100 * (medians[tool] - medians[other]) / medians[plain]
+
+    chance = random.Random(0)
+    low, *_, high = quantiles((points(lambda runs: chance.choices(runs, k=len(runs)))
+                               for _ in range(RESAMPLES)), n=20)
+    return f"{points(list):+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def ratio(ms: Times, tool: Tool) -> str:
+    plain = f"plain{tool.build}"
+    if tool.name not in ms or plain not in ms:
+        return ""
+    plain_ms, own_ms = median(ms[plain]), median(ms[tool.name])
+    return f"{plain_ms:.0f} ms" if tool.name == plain else f"{own_ms / plain_ms:.2f}×"
+
+
+def measure_slowdown(tools: list[Tool], options: argparse.Namespace, problems: Problems) -> None:
+    results = {}
+    for workload in WORKLOADS:
+        if re.search(options.only, workload.program):
+            ms = time_workload(workload, tools, options, problems)
+            results[f"`{workload.program}`"] = ms
+            shown = [f"{name} {'/'.join(f'{t:.1f}' for t in runs)}" for name, runs in ms.items()]
+            print(f"{workload.program}: {', '.join(shown)}", flush=True)
+    print()
+    print_table(["Timed region", *(tool.name for tool in tools)],
+                [[name, *(ratio(ms, tool) for tool in tools)] for name, ms in results.items()])
+    pairs = [("gapprof", "nsys", "plain"), ("gapprof", "plain", "plain"),
+             ("host-only", "plain-shared", "plain-shared")]
+    print_table(["Points", *(f"{tool} − {other}" for tool, other, _ in pairs)],
+                [[name, *(points_between(ms, *pair) for pair in pairs)]
+                 for name, ms in results.items()])
