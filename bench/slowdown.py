@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import random
 import re
+import time
 from collections.abc import Callable
 from statistics import median, quantiles
 
@@ -69,10 +70,13 @@ def time_workload(workload: Workload, tools: list[Tool], options: argparse.Names
             residents[tool.name] = resident
             stack.callback(resident.close)
 
-    def time(tool: Tool) -> None:
-        timings[tool.name].append(
-            residents[tool.name].time("slow", workload.iterations) if tool.name in residents
-            else timing_of(run_program(workload, tool, options)))
+    def time_once(tool: Tool) -> None:
+        timing = (residents[tool.name].time("slow", workload.iterations) if tool.name in residents
+                  else timing_of(run_program(workload, tool, options)))
+        timings[tool.name].append(timing)
+        # At once, so that a benchmark that is cut short leaves its runs, and shows what was slow.
+        print(f"{time.strftime('%T')} {workload.program} {tool.name} {timing.ms:.1f} ms",
+              flush=True)
 
     with contextlib.ExitStack() as stack:
         for tool in tools:
@@ -81,7 +85,7 @@ def time_workload(workload: Workload, tools: list[Tool], options: argparse.Names
         for tool in staying:
             attempt(tool, lambda tool: residents[tool.name].wait_until_ready())
         for tool in schedule(tools, options):
-            attempt(tool, time)
+            attempt(tool, time_once)
     for tool in staying:
         attempt(tool, lambda tool: check_resident(workload, tool, len(timings[tool.name])))
     if len({timing.checksum for runs in timings.values() for timing in runs}) > 1:
@@ -114,13 +118,8 @@ def ratio(ms: Times, tool: Tool) -> str:
 
 
 def measure_slowdown(tools: list[Tool], options: argparse.Namespace, problems: Problems) -> None:
-    results = {}
-    for workload in WORKLOADS:
-        if re.search(options.only, workload.program):
-            ms = time_workload(workload, tools, options, problems)
-            results[f"`{workload.program}`"] = ms
-            shown = [f"{name} {'/'.join(f'{t:.1f}' for t in runs)}" for name, runs in ms.items()]
-            print(f"{workload.program}: {', '.join(shown)}", flush=True)
+    results = {f"`{workload.program}`": time_workload(workload, tools, options, problems)
+               for workload in WORKLOADS if re.search(options.only, workload.program)}
     print()
     print_table(["Timed region", *(tool.name for tool in tools)],
                 [[name, *(ratio(ms, tool) for tool in tools)] for name, ms in results.items()])
