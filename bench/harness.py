@@ -18,6 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT_S = 60  # several times what the slowest step takes, so it only ends a hang
+GRACE_S = 15
 RESULT_LINE = re.compile(r"variant=\S+ ms=(\S+) checksum=(\S+)")
 
 Command = Sequence[str | Path]
@@ -96,20 +97,24 @@ def start(command: Command, variables: Mapping[str, str], stdin: int, stdout: in
 
 @contextlib.contextmanager
 def deadline(process: "subprocess.Popen[str]") -> Iterator[None]:
-    """Kills the process and its children if the block takes too long, or is interrupted."""
-    def kill() -> None:
+    """Ends the process and its children if the block takes too long, or is interrupted."""
+    def send(number: signal.Signals) -> None:
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(process.pid, number)
 
-    timer = threading.Timer(TIMEOUT_S, kill)
-    timer.start()
+    # Asked first: a killed nsys leaves its program behind, and an agent that spins on a core.
+    timers = [threading.Timer(TIMEOUT_S, send, [signal.SIGTERM]),
+              threading.Timer(TIMEOUT_S + GRACE_S, send, [signal.SIGKILL])]
+    for timer in timers:
+        timer.start()
     try:
         yield
     except KeyboardInterrupt:
-        kill()
+        send(signal.SIGTERM)
         raise
     finally:
-        timer.cancel()
+        for timer in timers:
+            timer.cancel()
 
 
 def last_line(text: str) -> str:
