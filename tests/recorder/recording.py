@@ -4,7 +4,9 @@ import contextlib
 import os
 import sqlite3
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 # Only a hang takes this long.
 TIMEOUT_S = 120
@@ -96,7 +98,9 @@ class Runner:
         return {
             "args": [self.programs / words[0], *map(str, words[1:])],
             "env": {name: str(value) for name, value in variables.items() if value is not None},
-            "cwd": self.scratch.mktemp("run"), "encoding": "utf-8",
+            # Threads start runs at once, and pytest's numbered folders would race.
+            "cwd": Path(tempfile.mkdtemp(prefix="run", dir=self.scratch.getbasetemp())),
+            "encoding": "utf-8",
             "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
             **{key: value for key, value in options.items() if not key.isupper()}}
 
