@@ -1,7 +1,11 @@
-// The ledger of many ranges at once. Each device keeps a running total, and a range's share is the
-// difference between the totals at its edges, so that nested ranges cost no further pass.
+// Each device keeps a running total, and a range's share is the difference between the totals at
+// its edges, so that nested ranges cost no further pass.
+#include "analyzer/ledger/by_range.h"
+
 #include "analyzer/base/order.h"
 #include "analyzer/ledger/inquiry.h"
+
+#include <pthread.h>
 
 struct name {
     const char *key;
@@ -22,11 +26,15 @@ struct counter {
     struct time_split total;
 };
 
-struct tally {
+struct range_tally {
+    const struct model *model;
+    size_t name_count;
     struct range_ledger *ledgers;
     struct edge *edges;
     struct counter *counters; // beside the devices
     struct inquirer *inquirer;
+    pthread_t thread;
+    bool has_thread;
 };
 
 static void add_split(struct time_split *to, const struct time_split *from, int sign) {
@@ -38,7 +46,7 @@ static void add_split(struct time_split *to, const struct time_split *from, int 
         to->cause_ns[cause] += sign * from->cause_ns[cause];
 }
 
-static void add_part(struct tally *tally, struct time_split *to, const struct piece *piece,
+static void add_part(struct range_tally *tally, struct time_split *to, const struct piece *piece,
                      const struct span *span) {
     int64_t time_ns =
         min_i64(piece->end_ns, span->end_ns) - max_i64(piece->start_ns, span->start_ns);
@@ -52,7 +60,7 @@ static void add_part(struct tally *tally, struct time_split *to, const struct pi
 
 // A span gets its own part of the pieces at its edges, and the running total of those between.
 static void count_piece(const struct piece *piece, void *context) {
-    struct tally *tally = context;
+    struct range_tally *tally = context;
     struct counter *counter = &tally->counters[piece->device];
     size_t first = counter->edge, count = arrlenu(tally->edges);
     while (counter->edge < count && tally->edges[counter->edge].time_ns < piece->end_ns)
@@ -107,12 +115,12 @@ static struct name *list_names(const struct model *model) {
     return names;
 }
 
-static void add_ledger(struct tally *tally, const struct model *model, const struct name *name) {
+static void add_ledger(struct range_tally *tally, const struct name *name) {
     uint32_t index = arrlen(tally->ledgers);
     struct range_ledger ledger = {name->key, arrlen(name->instances),
                                   .covered_ns = name->covered_ns};
     arrput(tally->ledgers, ledger);
-    struct span *spans = window_range_spans(model, name->instances);
+    struct span *spans = window_range_spans(tally->model, name->instances);
     FOR_EACH (span, spans) {
         arrput(tally->edges, ((struct edge){span->start_ns, *span, index, true}));
         arrput(tally->edges, ((struct edge){span->end_ns, *span, index, false}));
@@ -120,25 +128,44 @@ static void add_ledger(struct tally *tally, const struct model *model, const str
     arrfree(spans);
 }
 
-struct range_ledger *ledger_by_range(const struct model *model, size_t max_names,
-                                     size_t *name_count) {
-    struct tally tally = {0};
+// This must make no hash map: stb_ds seeds them all from one variable, without a lock.
+static void *count_pieces(void *context) {
+    struct range_tally *tally = context;
+    ORDER(tally->edges, by_time);
+    sweep_devices(tally->model, count_piece, tally);
+    return NULL;
+}
+
+struct range_tally *range_tally_begin(const struct model *model, size_t max_names) {
+    struct range_tally *tally = memory_zeroed(1, sizeof *tally);
     struct name *names = list_names(model);
-    *name_count = arrlenu(names);
+    tally->model = model;
+    tally->name_count = arrlenu(names);
     FOR_EACH (name, names) {
-        if (arrlenu(tally.ledgers) < max_names && name->covered_ns > 0)
-            add_ledger(&tally, model, name);
+        if (arrlenu(tally->ledgers) < max_names && name->covered_ns > 0)
+            add_ledger(tally, name);
         arrfree(name->instances);
     }
     arrfree(names);
-    if (!tally.ledgers)
-        return NULL;
-    ORDER(tally.edges, by_time);
-    tally.counters = memory_zeroed(arrlenu(model->devices), sizeof *tally.counters);
-    tally.inquirer = inquirer_create(model, NULL);
-    sweep_devices(model, count_piece, &tally);
-    inquirer_destroy(tally.inquirer);
-    free(tally.counters);
-    arrfree(tally.edges);
-    return tally.ledgers;
+    if (!tally->ledgers)
+        return tally;
+    tally->counters = memory_zeroed(arrlenu(model->devices), sizeof *tally->counters);
+    tally->inquirer = inquirer_create(model, NULL);
+    tally->has_thread = !pthread_create(&tally->thread, NULL, count_pieces, tally);
+    if (!tally->has_thread)
+        count_pieces(tally);
+    return tally;
+}
+
+struct range_ledger *range_tally_finish(struct range_tally *tally, size_t *name_count) {
+    if (tally->has_thread)
+        pthread_join(tally->thread, NULL);
+    if (tally->inquirer)
+        inquirer_destroy(tally->inquirer);
+    struct range_ledger *ledgers = tally->ledgers;
+    *name_count = tally->name_count;
+    free(tally->counters);
+    arrfree(tally->edges);
+    free(tally);
+    return ledgers;
 }

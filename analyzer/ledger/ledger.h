@@ -72,15 +72,3 @@ struct ledger {
 
 void ledger_compute(struct ledger *ledger, const struct model *model, const struct window *window);
 void ledger_release(struct ledger *ledger);
-
-struct range_ledger {
-    const char *name;
-    int64_t instances;
-    int64_t covered_ns;     // by its instances, overlaps counted once
-    struct time_split time; // as with --range NAME, summed over devices
-};
-
-// The ledgers of the names that cover the most time, longest first, from one pass over the trace.
-// The caller frees the stb_ds array. `name_count` gets the number of all names.
-struct range_ledger *ledger_by_range(const struct model *model, size_t max_names,
-                                     size_t *name_count);

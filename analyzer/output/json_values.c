@@ -34,7 +34,9 @@ json_t *json_texts(const char **texts) {
 }
 
 void json_print(json_t *value, FILE *stream) {
+    flockfile(stream); // or each of Jansson's many small writes takes the lock anew
     json_dumpf(value, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     fputc('\n', stream);
+    funlockfile(stream);
     json_decref(value);
 }

@@ -136,6 +136,7 @@ bool report_build(struct report *report, const struct model *model, struct repor
     };
     report->options.scope.range = arena_copy(&report->arena, options.scope.range);
 
+    struct range_tally *ranges = ranges_begin(model);
     struct ledger ledger;
     ledger_compute(&ledger, model, &window);
     struct site_table *sites = site_table_create(report, model, &window, &ledger);
@@ -143,8 +144,7 @@ bool report_build(struct report *report, const struct model *model, struct repor
     FOR_EACH (device, ledger.devices)
         add_device(report, model, sites, device, &window, kernels[device->device]);
     free(kernels);
-    if (report->devices)
-        ranges_measure(report, model);
+    ranges_report(report, ranges);
     findings_add(report, model, &window, &ledger, sites);
     add_process(report, model);
     health_describe(report, model);

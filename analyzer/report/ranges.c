@@ -11,9 +11,15 @@ static int by_window(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
-void ranges_measure(struct report *report, const struct model *model) {
+struct range_tally *ranges_begin(const struct model *model) {
+    return arrlen(model->ops) ? range_tally_begin(model, MOST_RANGES) : NULL;
+}
+
+void ranges_report(struct report *report, struct range_tally *tally) {
+    if (!tally)
+        return;
     size_t name_count;
-    struct range_ledger *ledgers = ledger_by_range(model, MOST_RANGES, &name_count);
+    struct range_ledger *ledgers = range_tally_finish(tally, &name_count);
     FOR_EACH (ledger, ledgers) {
         struct report_range range = {arena_copy(&report->arena, ledger->name), ledger->instances,
                                      ledger->time};

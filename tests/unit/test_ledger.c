@@ -1,4 +1,4 @@
-#include "analyzer/ledger/ledger.h"
+#include "analyzer/ledger/by_range.h"
 #include "tests/unit/timeline.h"
 #include "tests/unit/unit.h"
 
@@ -253,7 +253,8 @@ TEST(only_the_longest_ranges_get_a_ledger) {
     timeline_range(&t, "long", 0, 0, 50);
     timeline_range(&t, "long", 1, 40, 120);
     size_t names = 0;
-    struct range_ledger *ranges = ledger_by_range(timeline_load(&t), 1, &names);
+    struct range_ledger *ranges =
+        range_tally_finish(range_tally_begin(timeline_load(&t), 1), &names);
     assert_int_equal(names, 2);
     assert_int_equal(arrlen(ranges), 1);
     assert_string_equal(ranges->name, "long");

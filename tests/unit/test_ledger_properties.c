@@ -1,5 +1,6 @@
 // What holds for any timeline, tried on seeded random ones that make no effort to be plausible.
 #include "analyzer/base/order.h"
+#include "analyzer/ledger/by_range.h"
 #include "analyzer/report/report.h"
 #include "tests/unit/timeline.h"
 #include "tests/unit/unit.h"
@@ -139,7 +140,8 @@ TEST(the_ledger_by_range_is_that_of_each_range) {
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         struct timeline t = {0};
         size_t names = 0;
-        struct range_ledger *ranges = ledger_by_range(random_model(&t, seed, 0), SIZE_MAX, &names);
+        struct range_ledger *ranges =
+            range_tally_finish(range_tally_begin(random_model(&t, seed, 0), SIZE_MAX), &names);
         assert_int_equal(names, COUNT_OF(range_names));
         FOR_EACH (range, ranges)
             assert_same(range->time, total(&t.model, (struct scope){.range = range->name}));
