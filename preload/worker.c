@@ -2,12 +2,11 @@
 
 #include "common/clock.h"
 #include "common/thread_id.h"
+#include "preload/proc_folder.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,15 +48,14 @@ static bool is_worker(int32_t id) {
     return false;
 }
 
+static void visit_if_other(int32_t id, void *context) {
+    void (**visit)(int32_t id) = context;
+    if (id != current_thread_id() && !is_worker(id))
+        (*visit)(id);
+}
+
 void worker_visit_other_threads(void (*visit)(int32_t id)) {
-    DIR *tasks = opendir("/proc/self/task");
-    for (const struct dirent *entry = NULL; tasks && (entry = readdir(tasks));) {
-        int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
-        if (id && id != current_thread_id() && !is_worker(id))
-            visit(id);
-    }
-    if (tasks)
-        closedir(tasks);
+    proc_folder_visit("/proc/self/task", visit_if_other, &visit);
 }
 
 bool worker_start(struct worker *worker, const char *name, void *(*run)(void *)) {

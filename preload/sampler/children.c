@@ -1,11 +1,11 @@
 #include "preload/sampler/children.h"
 
 #include "common/thread_id.h"
+#include "preload/proc_folder.h"
 #include "preload/process.h"
 #include "preload/sampler/proc_files.h"
 #include "preload/sampler/waits.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,9 +56,9 @@ static void add_child(int32_t id) {
 
 // Asking for the session is much quicker than reading a file, and rules out most of a busy
 // machine's processes. A thread's id has a session too, but no process clock.
-static void add_if_new_child(int32_t id, pid_t session) {
+static void add_if_new_child(int32_t id, void *session) {
     clockid_t clock = 0;
-    if (id > 0 && getsid(id) == session && !child_with_id(id) &&
+    if (id > 0 && getsid(id) == *(const pid_t *)session && !child_with_id(id) &&
         clock_getcpuclockid(id, &clock) == 0 && is_living_descendant(id))
         add_child(id);
 }
@@ -66,11 +66,7 @@ static void add_if_new_child(int32_t id, pid_t session) {
 // Not every kernel lists a thread's children.
 void children_find_all(void) {
     pid_t session = getsid(0);
-    DIR *processes = opendir("/proc");
-    for (const struct dirent *entry = NULL; processes && (entry = readdir(processes));)
-        add_if_new_child((int32_t)strtol(entry->d_name, NULL, 10), session);
-    if (processes)
-        closedir(processes);
+    proc_folder_visit("/proc", add_if_new_child, &session);
 }
 
 // The text is "LOAD LOAD LOAD RUNNING/ALL ID". Returns 0 on failure.
@@ -91,7 +87,7 @@ void children_find_newest(void) {
         count = NEWEST_IDS_MAX;
     pid_t session = getsid(0);
     for (int32_t id = last - count + 1; id <= last; id++)
-        add_if_new_child(id, session);
+        add_if_new_child(id, &session);
     tried_twice = tried_once;
     tried_once = last;
 }

@@ -1,12 +1,11 @@
 #include "preload/writer/descriptors.h"
 
+#include "preload/proc_folder.h"
 #include "preload/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sqlite3.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,19 +13,17 @@
 // Linux 5.9, and the same on every architecture. Older headers lack them.
 enum { SYSCALL_CLOSE_RANGE = 436, CLOSE_RANGE_UNSHARE_FLAG = 2 };
 
+static void close_listed(int32_t descriptor, void *unused) {
+    (void)unused;
+    close(descriptor);
+}
+
 // Our copies would keep the application's pipes open and its sockets connected.
 static bool unshare_and_close_each(void) {
     if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0)
         return false;
-    close(STDIN_FILENO); // so that a full table has room for the listing
-    DIR *listing = opendir("/proc/thread-self/fd");
-    for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (entry->d_name[0] != '.' && descriptor != dirfd(listing))
-            close(descriptor);
-    }
-    if (listing)
-        closedir(listing);
+    close(STDIN_FILENO); // The listing takes this number, even in a full table, and leaves it out.
+    proc_folder_visit("/proc/thread-self/fd", close_listed, NULL);
     return true;
 }
 
