@@ -1,8 +1,8 @@
 """Measures what it costs to leave gapprof on: waiting for a demand, and recording in bursts.
 
 A percent is far less than one run differs from the next. So each way of running has a process that
-stays, the processes take many short turns, and they are replaced several times, as a process can
-be slow for all of its life.
+stays, and their main threads take many short turns on one CPU. They are replaced several times, as
+a process can be slow for all of its life.
 
 Bursts of 1 s in 60 are estimated from bursts of 250 ms in 500. Those record for 30 times as much of
 the run, and switch 120 times as often, so a thirtieth of what they add is an upper estimate. It is
@@ -11,11 +11,13 @@ added to the cost between bursts, which is measured in a process that has had on
 
 import argparse
 import contextlib
+import os
 import random
 import re
 import sqlite3
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,9 +26,10 @@ from statistics import geometric_mean, mean, median
 from contenders import Workload
 from harness import Failure, Problems, Resident, bootstrap_interval, print_table, run, script_server
 
-# Each takes about a tenth of a second.
-WORKLOADS = [Workload("launches", 1500), Workload("flux", 250), Workload("frames", 40),
-             Workload("train.py", 15), Workload("python/masks.py", 300)]
+# A shared host's speed changes within a tenth of a second, so a turn takes about 20 ms. That of
+# frames or train.py is longer, as each begins with a long set-up.
+WORKLOADS = [Workload("launches", 300), Workload("flux", 50), Workload("frames", 40),
+             Workload("train.py", 25), Workload("python/masks.py", 80)]
 WAYS: dict[str, dict[str, str]] = {
     "plain": {},
     "waiting": {"GAPPROF_CAPTURE": "demand"},
@@ -76,7 +79,11 @@ def time_generation(workload: Workload, options: argparse.Namespace,
             while not capture.done():
                 asked.time("slow", workload.iterations)
             capture.result()
-            for _ in range(options.runs):
+            cpu = order.choice(sorted(os.sched_getaffinity(0)))
+            for resident in residents.values():
+                os.sched_setaffinity(resident.process.pid, {cpu})
+            end_s = time.monotonic() + options.seconds
+            while time.monotonic() < end_s:
                 for way in order.sample(list(WAYS), len(WAYS)):
                     times[way].append(residents[way].time("slow", workload.iterations).ms)
         check_traces(Path(scratch))

@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 from contenders import WORKLOADS, Tool, Workload, check_trace, run_program
@@ -15,15 +16,15 @@ from harness import (Command, Failure, Problems, Resident, Timing, bootstrap_int
 # nsys writes 50 bytes or more for a call. A file with less than this shows that it did not record.
 MIN_NSYS_BYTES_A_CALL = 10
 
-Times = dict[str, list[float]]  # in ms, by tool
+Times = dict[str, dict[int, float]]  # in ms, by tool and round
 
 
-def schedule(tools: list[Tool], options: argparse.Namespace) -> list[Tool]:
-    """The order of all runs. Tools that run less often are spread evenly, as the host drifts."""
+def schedule(tools: list[Tool], options: argparse.Namespace) -> list[tuple[int, Tool]]:
+    """All runs, with their rounds. Those that run less often are spread, as the host drifts."""
     order = random.Random(0)
     with_references = {turn * options.runs // options.reference_runs
                        for turn in range(options.reference_runs)}
-    return [tool for turn in range(options.runs) for tool in order.sample(tools, len(tools))
+    return [(turn, tool) for turn in range(options.runs) for tool in order.sample(tools, len(tools))
             if turn in with_references or not tool.reference]
 
 
@@ -53,7 +54,7 @@ def check_resident(workload: Workload, tool: Tool, runs: int) -> None:
 def time_workload(workload: Workload, tools: list[Tool], options: argparse.Namespace,
                   problems: Problems) -> Times:
     tools = [tool for tool in tools if workload.language in tool.languages]
-    timings: dict[str, list[Timing]] = {tool.name: [] for tool in tools}
+    timings: dict[str, dict[int, Timing]] = {tool.name: {} for tool in tools}
     residents: dict[str, Resident] = {}
 
     def attempt(tool: Tool, step: Callable[[Tool], None]) -> None:
@@ -70,10 +71,10 @@ def time_workload(workload: Workload, tools: list[Tool], options: argparse.Names
             residents[tool.name] = resident
             stack.callback(resident.close)
 
-    def time_once(tool: Tool) -> None:
+    def time_once(turn: int, tool: Tool) -> None:
         timing = (residents[tool.name].time("slow", workload.iterations) if tool.name in residents
                   else timing_of(run_program(workload, tool, options)))
-        timings[tool.name].append(timing)
+        timings[tool.name][turn] = timing
         # At once, so that a benchmark that is cut short leaves its runs, and shows what was slow.
         print(f"{time.strftime('%T')} {workload.program} {tool.name} {timing.ms:.1f} ms",
               flush=True)
@@ -84,36 +85,37 @@ def time_workload(workload: Workload, tools: list[Tool], options: argparse.Names
         staying = [tool for tool in tools if tool.name in residents]
         for tool in staying:
             attempt(tool, lambda tool: residents[tool.name].wait_until_ready())
-        for tool in schedule(tools, options):
-            attempt(tool, time_once)
+        for turn, tool in schedule(tools, options):
+            attempt(tool, partial(time_once, turn))
     for tool in staying:
         attempt(tool, lambda tool: check_resident(workload, tool, len(timings[tool.name])))
-    if len({timing.checksum for runs in timings.values() for timing in runs}) > 1:
+    if len({timing.checksum for runs in timings.values() for timing in runs.values()}) > 1:
         problems.add(f"{workload.program}: the checksums differ")
-    return {name: [timing.ms for timing in runs] for name, runs in timings.items() if runs}
+    return {name: {turn: timing.ms for turn, timing in runs.items()}
+            for name, runs in timings.items() if runs}
 
 
 def points_between(ms: Times, tool: str, other: str, plain: str) -> str:
-    """By how many hundredths of the plain run `tool` is slower, with a 90% bootstrap interval."""
-    names = {tool, other, plain}
-    if not names <= ms.keys():
+    """By how many hundredths of the plain run `tool` is slower, with a 90% bootstrap interval.
+
+    Runs are compared within their round, as the host drifts by more than the tools differ.
+    """
+    if not {tool, other, plain} <= ms.keys():
         return ""
-
-    def points(pick: Callable[[list[float]], list[float]]) -> float:
-        medians = {name: median(pick(ms[name])) for name in sorted(names)}
-        return 100 * (medians[tool] - medians[other]) / medians[plain]
-
+    points = [100 * (own_ms - ms[other][turn]) / ms[plain][turn]
+              for turn, own_ms in ms[tool].items()]
     chance = random.Random(0)
-    low, high = bootstrap_interval(lambda: points(lambda runs: chance.choices(runs, k=len(runs))))
-    return f"{points(list):+.1f} ({low:+.1f} to {high:+.1f})"
+    low, high = bootstrap_interval(lambda: median(chance.choices(points, k=len(points))))
+    return f"{median(points):+.1f} ({low:+.1f} to {high:+.1f})"
 
 
 def ratio(ms: Times, tool: Tool) -> str:
     plain = f"plain{tool.build}"
     if tool.name not in ms or plain not in ms:
         return ""
-    plain_ms, own_ms = median(ms[plain]), median(ms[tool.name])
-    return f"{plain_ms:.0f} ms" if tool.name == plain else f"{own_ms / plain_ms:.2f}×"
+    if tool.name == plain:
+        return f"{median(ms[plain].values()):.0f} ms"
+    return f"{median(own_ms / ms[plain][turn] for turn, own_ms in ms[tool.name].items()):.2f}×"
 
 
 def measure_slowdown(tools: list[Tool], options: argparse.Namespace, problems: Problems) -> None:

@@ -1,6 +1,7 @@
 """Runs real CUDA programs, with gapprof and without, and reads what they leave."""
 
 import contextlib
+import csv
 import fcntl
 import json
 import os
@@ -15,6 +16,10 @@ from pathlib import Path
 import pytest
 
 TIMEOUT_S = 90
+
+with open(Path(__file__).parents[2] / "examples/variants.tsv", newline="") as table:
+    SLOW_EXAMPLES = [row for row in csv.DictReader(table, delimiter="\t")
+                     if row["kept"] != "-" and row["variant"] in ("slow", "plain")]
 
 
 def checksum(result):

@@ -1,18 +1,12 @@
 """The examples on a real GPU: counts, lines, checksums and ledgers."""
 
-import csv
-from pathlib import Path
-
 import pytest
 
-from gpu_lab import calls_by_place, checksum, place, transfer_counts
+from gpu_lab import SLOW_EXAMPLES, calls_by_place, checksum, place, transfer_counts
 
 pytestmark = pytest.mark.gpu
 
-with open(Path(__file__).parents[2] / "examples/variants.tsv", newline="") as table:
-    KEPT = [row for row in csv.DictReader(table, delimiter="\t") if row["kept"] != "-"]
-CUDA_EXAMPLES = [row for row in KEPT
-                 if row["variant"] in ("slow", "plain") and not row["program"].endswith(".py")]
+CUDA_EXAMPLES = [row for row in SLOW_EXAMPLES if not row["program"].endswith(".py")]
 
 
 def assert_flux_calls(lab, report, steps):

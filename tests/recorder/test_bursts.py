@@ -24,7 +24,10 @@ OUTSIDE_BURSTS = """SELECT count(*) FROM calls c WHERE NOT EXISTS (SELECT 1 FROM
 
 
 def ended_bursts(folder):
-    return [burst for trace in traces_in(folder) for burst in trace.periods(CAPTURE) if burst[1]]
+    """From the first launch on. On a shared GPU, making the context can outlast several bursts."""
+    return [burst for trace in traces_in(folder) for burst in trace.rows(
+        """SELECT start_ns, end_ns FROM periods WHERE kind = ? AND end_ns >
+           (SELECT min(start_ns) FROM calls WHERE api GLOB '*Launch*') ORDER BY 1""", CAPTURE)]
 
 
 @contextlib.contextmanager
@@ -52,7 +55,7 @@ def test_only_the_bursts_are_recorded(cuda):
     bursts = trace.periods(CAPTURE)
     assert (trace.meta["every_ns"], trace.meta["burst_ns"]) == (500 * MS, 200 * MS)
     assert trace.value(OUTSIDE_BURSTS) <= len(bursts)
-    for start_ns, end_ns, _ in bursts[1:-1]:
+    for start_ns, end_ns in ended_bursts(trace.path.parent)[1:-1]:
         inside = "start_ns BETWEEN ? AND ?", start_ns, end_ns
         launches = trace.value(f"SELECT count(*) FROM calls WHERE api GLOB '*Launch*' "
                                f"AND {inside[0]}", *inside[1:])
