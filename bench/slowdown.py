@@ -20,7 +20,7 @@ Times = dict[str, dict[int, float]]  # in ms, by tool and round
 
 
 def schedule(tools: list[Tool], options: argparse.Namespace) -> list[tuple[int, Tool]]:
-    """All runs, with their rounds. Those that run less often are spread, as the host drifts."""
+    """Each run with its round. The host drifts, so a tool that runs less often is spread out."""
     order = random.Random(0)
     with_references = {turn * options.runs // options.reference_runs
                        for turn in range(options.reference_runs)}

@@ -20,12 +20,12 @@ def test_first_finding(lab, row):
                [lab.programs / name])
     result = lab.record(*program, row["variant"], iterations, alone=True)
     full = lab.report()
-    lab.trace.rename(lab.folder / "full.trace")
+    lab.trace.rename(lab.folder / "full.trace")  # out of the next report
 
     loop_ms = float(re.search(r" ms=(\S+)", result.stdout)[1])
     lab.record(*program, row["variant"], round(iterations * LOOP_MS / loop_ms), flags=BURSTS,
                alone=True)
     over_bursts = lab.report()
-    print(name, leading(full)[:1], leading(over_bursts)[:1])
+    print(name, leading(full)[:1], leading(over_bursts)[:1])  # shown by pytest -rP
     assert len(over_bursts["bursts"]["list"]) >= 3
     assert_same_first_finding(full, over_bursts)
