@@ -143,7 +143,7 @@ static bool await(const struct found *found, struct mailbox *mailbox, _Atomic ui
         mailbox->heartbeat++;
         progress_show(&progress, waited_ns < duration_ns ? (double)waited_ns / (double)duration_ns
                                                          : duration_ns != 0);
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        sleep_for_ns(POLL_NS);
     }
     progress_end(&progress);
     return *counter == mailbox->asked;

@@ -4,7 +4,6 @@ An error is in points: the predicted share of the slow run that is left after th
 measured share, in percent. The bounds are a little above the errors that README.md's command shows.
 """
 
-import csv
 import json
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import pytest
+from example_tables import read_table
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -28,8 +28,7 @@ def case_of(row):
     return f"{row['program'].removesuffix('.py')}-{row['iterations']}"
 
 
-ROWS = list(csv.DictReader((ROOT / "examples/variants.tsv").read_text().splitlines(),
-                           delimiter="\t"))
+ROWS = read_table("variants.tsv")
 MEASURED = {path.stem for path in HERE.glob("*.json")}
 FIXES = [f"{case_of(row)} {row['variant']}" for row in ROWS
          if row["fixes"] != "-" and case_of(row) in MEASURED]

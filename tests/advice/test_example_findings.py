@@ -1,22 +1,16 @@
 """The rules on traces of the examples, recorded on a real GPU."""
 
 import contextlib
-import csv
 import json
 import sqlite3
 from pathlib import Path
 
 import pytest
+from example_tables import EXAMPLES, read_table
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-
-with open(EXAMPLES / "answers.tsv") as table:
-    PITFALLS = [row for row in csv.DictReader(table, delimiter="\t")
-                if row["program"] == "pitfalls"]
-
-with open(EXAMPLES / "variants.tsv") as table:
-    CLEARING = [row for row in csv.DictReader(table, delimiter="\t")
-                if row["clears"] != "-" and row["kept"] != "-"]
+PITFALLS = [row for row in read_table("answers.tsv") if row["program"] == "pitfalls"]
+CLEARING = [row for row in read_table("variants.tsv")
+            if row["clears"] != "-" and row["kept"] != "-"]
 
 
 @pytest.fixture(scope="module", params=[[], ["--range", "timed"]], ids=["default", "timed"])

@@ -1,7 +1,6 @@
 """Runs real CUDA programs, with gapprof and without, and reads what they leave."""
 
 import contextlib
-import csv
 import fcntl
 import json
 import os
@@ -14,12 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from example_tables import read_table
 
 TIMEOUT_S = 90
 
-with open(Path(__file__).parents[2] / "examples/variants.tsv", newline="") as table:
-    SLOW_EXAMPLES = [row for row in csv.DictReader(table, delimiter="\t")
-                     if row["kept"] != "-" and row["variant"] in ("slow", "plain")]
+SLOW_EXAMPLES = [row for row in read_table("variants.tsv")
+                 if row["kept"] != "-" and row["variant"] in ("slow", "plain")]
 
 
 def checksum(result):
